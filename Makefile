@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: setup demo test lock
+
+setup: .venv/.package
+
+demo: setup
+	$(BIN)/autohorizon demo
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2
+
+.venv/.dependencies: requirements/lock.txt
+	scripts/system-packages
+	$(PYTHON) -m venv --clear .venv
+	touch .venv/COLCON_IGNORE
+	$(BIN)/pip install --quiet --no-compile --no-deps --require-hashes -r $<
+	touch $@
+
+# The build is for the messages. The .pth file puts this checkout first, so that edits need no rebuild.
+.venv/.package: .venv/.dependencies $(wildcard msg/*.msg) CMakeLists.txt setup.py
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --force-reinstall .
+	rm -rf build *.egg-info
+	$(BIN)/python scripts/link_checkout.py
+	touch $@
+
+# Needs uv. The lock covers the build requirements too, since `setup` builds without isolation.
+lock:
+	$(PYTHON) -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')" \
+	  | uv pip compile - pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	    --generate-hashes --no-header --no-annotate --quiet -o requirements/lock.txt
