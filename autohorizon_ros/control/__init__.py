@@ -1,0 +1,1 @@
+"""From chunks to trajectories. Time is always an argument, so the same code runs live and in virtual time."""

@@ -1,0 +1,89 @@
+"""One absolute timeline of commands for all joints.
+
+The limiter's positions are not sent as they are: a controller's cubics between them would exceed the limits.
+They serve as the control points of a uniform cubic B-spline. Its velocity, acceleration and jerk are bounded by
+their differences, its position by their range, and a controller's cubic or quintic reproduces it exactly.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autohorizon_ros.control.faults import Fault
+from autohorizon_ros.control.limiter import States
+from autohorizon_ros.control.robot import Limits, Timing, Vector
+
+HISTORY = 0.2  # s of past points in each trajectory, so that the controller never starts from its measured state
+TOLERANCE = 1e-6  # for rounding, in each limit's own unit
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """Point k is due at `start` + k * `period`. Arrays are (points, joints)."""
+
+    start: float
+    period: float
+    positions: NDArray[np.float64]
+    velocities: NDArray[np.float64]
+    accelerations: NDArray[np.float64]
+
+
+class Timeline:
+    """Knot k is at `origin` + k * period. Before the first stored knot and after the last, the command rests."""
+
+    def __init__(self, origin: float, pose: Vector, limits: Limits, timing: Timing) -> None:
+        self._origin, self._limits, self._timing = origin, limits, timing
+        self._first = 0
+        self._states: States = np.array([[pose, np.zeros_like(pose), np.zeros_like(pose)]])
+
+    def time(self, knot: int) -> float:
+        return self._origin + knot * self._timing.period
+
+    @property
+    def rests_from(self) -> float:
+        return self.time(self._first + len(self._states))
+
+    def last_fixed_knot(self, now: float) -> int:
+        """Control points up to this one shape the command within the delivery margin, and can no longer change."""
+        return math.ceil((now + self._timing.margin - self._origin) / self._timing.period) + 1
+
+    def state(self, knot: int) -> NDArray[np.float64]:
+        return np.asarray(self._take(np.array(knot)))
+
+    def positions(self, times: NDArray[np.float64] | float) -> NDArray[np.float64]:
+        """The command at `times`, (*times.shape, joints), to within a * period² / 6."""
+        knots, fraction = np.divmod((np.asarray(times) - self._origin) / self._timing.period, 1)
+        before, after = (self._take(knots.astype(int) + offset)[..., 0, :] for offset in (0, 1))
+        return np.asarray(before + fraction[..., None] * (after - before))
+
+    def replace(self, now: float, states: States) -> Trajectory:
+        """Let `states` follow the last fixed knot, and return the message that says so.
+
+        This is the only way to a controller. It checks the limits once more, and changes nothing if one is broken.
+        """
+        period = self._timing.period
+        first = math.floor((now - HISTORY - self._origin) / period)
+        states = np.concatenate([self._take(np.arange(first - 1, self.last_fixed_knot(now) + 1)), states])
+        points = np.concatenate([states[:, 0], states[[-1, -1], 0]])
+        self._check(points)
+        self._first, self._states = first - 1, states
+        before, at, after = points[:-2], points[1:-1], points[2:]
+        bend = (after - at) - (at - before)
+        return Trajectory(self.time(first), period, at + bend / 6, (after - before) / (2 * period), bend / period**2)
+
+    def _take(self, knots: NDArray[np.int_]) -> States:
+        return self._states.take(knots - self._first, axis=0, mode="clip")
+
+    def _check(self, points: NDArray[np.float64]) -> None:
+        limits = self._limits
+        # An arm that starts a little outside its range may stay there or come back.
+        lower, upper = np.minimum(limits.lower, points[0]), np.maximum(limits.upper, points[0])
+        kept = {"position": (points >= lower - TOLERANCE) & (points <= upper + TOLERANCE)}
+        for order, name in enumerate(("velocity", "acceleration", "jerk"), start=1):
+            rate = np.abs(np.diff(points, order, axis=0)) / self._timing.period**order
+            kept[name] = rate <= getattr(limits, name) * (1 + TOLERANCE)
+        for name, within in kept.items():
+            if not within.all():
+                raise Fault(f"the trajectory would break the {name} limit of {limits.names[within.all(0).argmin()]}")

@@ -1,0 +1,7 @@
+"""The two files that describe a set-up: the station file and the policy file."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+CONFIG = PACKAGE / "config"
+BUNDLED = PACKAGE / "bundled"
