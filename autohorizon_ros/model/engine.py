@@ -1,0 +1,109 @@
+"""Compiled inference: three programs, queued on the device one after another with no round trip to the host.
+
+Only the middle one depends on the prompt's length, so the long denoising program is compiled once.
+"""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from autohorizon_ros.model import flow, gemma, siglip
+from autohorizon_ros.model.samplers import Euler, Target, Trace
+from autohorizon_ros.model.weights import Backbone, Expert, Weights
+
+Sampler = Literal["plain", "guided", "probed", "painted"]
+
+# Prompts are padded to the next of these lengths, or to the limit. With 14 joints of state one has about 70 tokens.
+PROMPT_BUCKETS = (32, 80, 128)
+
+
+def keep_compiled_programs() -> None:
+    """Use a compilation cache on disk: JAX_COMPILATION_CACHE_DIR, or else ours in the user's cache folder."""
+    if not jax.config.jax_compilation_cache_dir:
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        jax.config.update("jax_compilation_cache_dir", str(caches / "autohorizon" / "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+class Engine:
+    def __init__(self, weights: Weights, horizons: tuple[int, ...], max_tokens: int) -> None:
+        # adaRMS depends on time alone, so its weights stay on the host and only their results go to the device.
+        self._conditioning = weights.conditioning
+        self._vision, self._backbone, self._expert = jax.device_put((weights.vision, weights.backbone, weights.expert))
+        self._horizons = horizons
+        self._modulations: dict[int, Array] = {}
+        self.buckets = (*(size for size in PROMPT_BUCKETS if size < max_tokens), max_tokens)
+
+    def sample(
+        self,
+        images: NDArray[np.uint8],
+        tokens: Sequence[int],
+        noise: NDArray[np.float32],
+        sampler: Sampler,
+        steps: int,
+        target: Target | None,
+    ) -> tuple[NDArray[np.float32], Trace]:
+        """`images` is (cameras, size, size, 3), without absent cameras. Returns normalised rows, on the host."""
+        if steps not in self._modulations:
+            self._modulations[steps] = _modulations(self._conditioning, np.linspace(1, 0, steps + 1, dtype=np.float32))
+        text = np.zeros((1, next(size for size in self.buckets if size >= len(tokens))), np.int32)
+        text[0, : len(tokens)] = tokens
+        prefix = self._prefix(_encode_images(self._vision, images[None]), text, len(tokens))
+        result = _denoise(self._expert, prefix, self._modulations[steps], noise, target, self._horizons, sampler)
+        rows, trace = jax.device_get(result)
+        return rows, trace
+
+    def compile_buckets(self, images: NDArray[np.uint8]) -> None:
+        """Compile for prompts of every length, without the cost of running each."""
+        image_tokens = _encode_images(self._vision, images[None])
+        for size in self.buckets:
+            arguments = (self._backbone, image_tokens, np.zeros((1, size), np.int32), np.zeros(1, np.int32))
+            _encode_prefix.lower(*arguments, self.buckets[-1]).compile()
+
+    def _prefix(self, image_tokens: Array, text: NDArray[np.int32], length: int) -> gemma.Prefix:
+        prefix: gemma.Prefix = _encode_prefix(
+            self._backbone, image_tokens, text, np.array([length], np.int32), self.buckets[-1]
+        )
+        return prefix
+
+
+_encode_images = jax.jit(siglip.encode_images)
+_modulations = jax.jit(lambda conditioning, times: jnp.stack(gemma.modulations(conditioning, times), axis=1))
+
+
+@partial(jax.jit, static_argnums=4)
+def _encode_prefix(backbone: Backbone, images: Array, text: Array, length: Array, max_tokens: int) -> gemma.Prefix:
+    prefix = gemma.encode_prefix(backbone, images, text, length)
+    padding = ((0, 0), (0, max_tokens - text.shape[1]), (0, 0))
+    keys, values = jax.tree.map(lambda x: jnp.pad(x, padding), (prefix.keys, prefix.values))
+    return gemma.Prefix(keys, values, prefix.length)
+
+
+@partial(jax.jit, static_argnums=(5, 6))
+def _denoise(
+    expert: Expert,
+    prefix: gemma.Prefix,
+    modulations: Array,  # (steps + 1, norms, 3 * width)
+    noise: Array,
+    target: Target | None,
+    horizons: tuple[int, ...],
+    sampler: Sampler,
+) -> tuple[Array, Trace]:
+    def field(x: Array, k: Array) -> tuple[Array, Trace]:
+        velocities, logits, attention = flow.branches(expert, prefix, list(modulations[k]), x[None, None], horizons)
+        fused = flow.fuse(velocities[0, 0], logits[0, 0], horizons)
+        return fused.velocity, Trace(attention[0, 0], fused.disagreement)
+
+    # On a GPU the steps are bound by kernel launches, and XLA leaves loops out of its CUDA graphs.
+    euler = Euler(field, len(modulations) - 1, unroll=jax.default_backend() == "gpu")
+    if target is None:
+        return euler.plain(noise)
+    return {"guided": euler.guided, "probed": euler.probed, "painted": euler.painted}[sampler](noise, target)
