@@ -1,0 +1,1 @@
+"""What stands behind the controllers' topics: the trajectory follower and the simulated station."""

@@ -1,0 +1,94 @@
+"""The executor in virtual time, with an ideal arm behind the controller's rules and a policy that tests script."""
+
+import dataclasses
+
+import numpy as np
+
+from autohorizon_ros.control.exchange import Chunk, PolicyTraits
+from autohorizon_ros.control.executor import TICK, Executor
+from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.horizon import Horizon
+from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
+from autohorizon_ros.station.follower import Follower, points_of
+from autohorizon_ros.station.layout import START_POSE
+
+STATION = StationSettings.read(SIMULATED_STATION)
+LIMITS = STATION.limits
+START = 1000.0
+
+
+def official(steps, method="soft_pointer"):
+    return Horizon(steps, method, official=True)
+
+
+def ramp(request, speed=0.3, rows=50, steps=20):
+    """Joint 0 goes on at `speed` rad/s, after the frozen rows if there are any."""
+    frozen = request.previous[: request.delay]
+    base = frozen[-1] if len(frozen) else request.state
+    actions = np.tile(base, (rows - len(frozen), 1))
+    actions[:, 0] += speed * np.arange(1, len(actions) + 1) / 30
+    return Chunk(np.vstack([frozen, actions]), official(steps))
+
+
+class Bench:
+    """`policy(request)` gives a chunk, an error text, or None for no reply."""
+
+    def __init__(self, strategy="autohorizon", policy=ramp, latency=0.1, rows=50, rate=30.0, pose=START_POSE, **timing):
+        self.policy, self.latency = policy, latency
+        self.now = START
+        self.pose = pose.copy()
+        self.follower = Follower(LIMITS.names, self.pose)
+        self.measuring = self.following = True
+        self.requests, self.plans, self.trajectories, self.warnings, self.replies = [], [], [], [], []
+        self.asked_at, self.sent_at, self.path = [], [], []
+        self.timing = dataclasses.replace(STATION.timing, **timing)
+        self.executor = Executor(Strategy.parse(strategy), LIMITS, self.timing, self)
+        self.executor.connect(self.now, PolicyTraits(rows, rate, 14, True, latency))
+        self.start()
+
+    def start(self, prompt="go"):
+        self.executor.measure(self.now, self.now, LIMITS.names, self.pose)
+        self.executor.start(self.now, prompt)
+
+    def run(self, seconds):
+        for _ in range(round(seconds / TICK)):
+            self.now += TICK
+            if self.following:
+                self.pose = self.follower.sample(self.now)
+            self.path.append(self.pose)
+            if self.measuring:
+                self.executor.measure(self.now, self.now, LIMITS.names, self.pose)
+            self.executor.tick(self.now)
+            for reply in [reply for reply in self.replies if reply[0] <= self.now + 1e-9]:
+                self.replies = [other for other in self.replies if other is not reply]
+                self.executor.receive(self.now, *reply[1:])
+        return self
+
+    def until(self, condition):
+        for _ in range(1000):
+            if condition():
+                return
+            self.run(TICK)
+        raise AssertionError(f"not within 10 s; the executor is {self.executor.state} {self.executor.cause}")
+
+    def place(self, pose):
+        """Move the arm by hand."""
+        self.pose = pose
+        self.follower = Follower(LIMITS.names, pose)
+
+    def request(self, request):
+        self.requests.append(request)
+        self.asked_at.append(self.now)
+        if (reply := self.policy(request)) is not None:
+            self.replies.append((self.now + self.latency, request.id, reply))
+
+    def command(self, plan, trajectory):
+        self.plans.append(plan)
+        self.trajectories.append(trajectory)
+        self.sent_at.append(self.now)
+        self.follower.accept(
+            self.now, trajectory.start, LIMITS.names, points_of(trajectory), (self.pose, 0 * self.pose)
+        )
+
+    def warn(self, message):
+        self.warnings.append(message)
