@@ -18,7 +18,8 @@ SOURCE = Path(__file__).parent.resolve()
 class CMakeBuild(build_ext):
     def run(self) -> None:
         ament = importlib.util.find_spec("ament_package")
-        assert ament is not None and ament.origin is not None, "ament_package is a build requirement"
+        if ament is None or ament.origin is None:
+            raise RuntimeError("the build requirements of pyproject.toml are not installed")
         ros = Path(ament.origin).parents[4]  # in pip's isolated build this is not sys.prefix
         environment = os.environ | {"AMENT_PREFIX_PATH": str(ros), "CMAKE_PREFIX_PATH": f"{ros}:{ros}/lib64/cmake"}
         stage = Path(self.build_temp).resolve()

@@ -1,8 +1,13 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 DATA = Path(__file__).parent / "data"
+COMMAND = Path(sys.executable).with_name("autohorizon")
 RELATIVE = ([True] * 6 + [False]) * 2
 
 
@@ -14,3 +19,23 @@ def cases(file):
             case, name = key.split("/", 1)
             found.setdefault(case, {})[name] = arrays[key]
     return list(found.values())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("log")))
+        yield
+
+
+def autohorizon(*arguments, cwd, timeout=240, **environment):
+    """Run the command as a user would."""
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )

@@ -41,13 +41,16 @@ def soft_pointer(
     if stitching not in ("code", "paper"):
         raise ValueError(f"stitching must be 'code' or 'paper', not {stitching!r}")
     weights = _normalised(weights)
-    ahead, behind = (_reach(w, hold_thr, max_entropy_q, run_len) for w in (weights, weights[::-1, ::-1]))
+    (ahead, pointer), (behind, mirrored) = (
+        _reach(w, hold_thr, max_entropy_q, run_len) for w in (weights, weights[::-1, ::-1])
+    )
+    joined = True
     if stitching == "code":
         behind = rows - 1 - behind
+        joined = bool((rows - 1 - mirrored[::-1] - pointer <= 1).any())  # fails only where rows are all zero
     forward, backward = (int(np.clip(np.floor(reach) + 1, 1, rows)) for reach in (ahead, behind))
-    # The official code also has a join test. It holds for every matrix, so it is left out.
     return Horizon(
-        steps=rows if forward + backward >= rows else forward,
+        steps=rows if joined and forward + backward >= rows else forward,
         method=METHOD if stitching == "code" else f"{METHOD}_paper",
         settings={"hold_thr": hold_thr, "max_entropy_q": max_entropy_q, "run_len": run_len},
         official=(hold_thr, max_entropy_q, run_len, stitching) == (HOLD_THR, MAX_ENTROPY_Q, RUN_LEN, "code"),
@@ -61,8 +64,10 @@ def _normalised(weights: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + EPSILON))
 
 
-def _reach(weights: NDArray[np.float32], hold_thr: float, max_entropy_q: float, run_len: int) -> float:
-    """The key position at which the pointer first stalls on rows whose entropy is not among the highest."""
+def _reach(
+    weights: NDArray[np.float32], hold_thr: float, max_entropy_q: float, run_len: int
+) -> tuple[float, NDArray[np.float32]]:
+    """The key at which the pointer first stalls on rows of low enough entropy, and the pointer at every row."""
     p = _normalised(weights)
     pointer = np.maximum.accumulate((p * np.arange(len(p), dtype=np.float32)).sum(axis=1))
     p = np.maximum(p, EPSILON)
@@ -70,4 +75,4 @@ def _reach(weights: NDArray[np.float32], hold_thr: float, max_entropy_q: float, 
     reliable = entropy <= np.quantile(entropy, min(max_entropy_q, 0.999))
     holds = reliable & (np.diff(pointer, prepend=np.float32(0)) < hold_thr)
     runs = np.lib.stride_tricks.sliding_window_view(holds, run_len).all(axis=1)
-    return float(pointer[runs.argmax() if runs.any() else -1])
+    return float(pointer[runs.argmax() if runs.any() else -1]), pointer

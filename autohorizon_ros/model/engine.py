@@ -27,7 +27,7 @@ PROMPT_BUCKETS = (32, 80, 128)
 
 def keep_compiled_programs() -> None:
     """Use a compilation cache on disk: JAX_COMPILATION_CACHE_DIR, or else ours in the user's cache folder."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(caches / "autohorizon" / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

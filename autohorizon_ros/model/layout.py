@@ -1,6 +1,6 @@
 """The names and shapes of the tensors in an openpi π0.5 checkpoint."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from autohorizon_ros.errors import InputError
@@ -114,7 +114,7 @@ class Sizes:
         return shapes
 
 
-def _require_same(what: str, found: set[object], expected: set[object]) -> None:
+def _require_same(what: str, found: Set[object], expected: Set[object]) -> None:
     if found == expected:
         return
     differences = {"missing": expected - found, "unexpected": found - expected}

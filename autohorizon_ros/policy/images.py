@@ -17,7 +17,6 @@ def letterbox(picture: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
     height, width = max(int(height / shrink), 1), max(int(width / shrink), 1)
     top, left = (size - height) // 2, (size - width) // 2
     square = np.zeros((size, size, 3), np.uint8)
-    square[top : top + height, left : left + width] = Image.fromarray(picture).resize(
-        (width, height), Image.Resampling.BILINEAR
-    )
+    resized = Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR)
+    square[top : top + height, left : left + width] = np.asarray(resized)
     return square

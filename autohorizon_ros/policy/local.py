@@ -127,13 +127,7 @@ class Policy:
         settings, sizes = self.settings, self.sizes
         if self.joints > sizes.action_width:
             raise InputError(f"`relative` lists {self.joints} joints, but the model has {sizes.action_width} channels")
-        # A table may be padded a little; a tokenizer far from its size belongs to another model.
-        pieces = self._prompts.tokenizer.vocab_size()
-        if not 0.9 * sizes.vocabulary <= pieces <= sizes.vocabulary:
-            raise InputError(
-                f"{settings.tokenizer} is another model's tokenizer: it has {pieces} pieces, "
-                f"and the checkpoint has {sizes.vocabulary}"
-            )
+        self._prompts.require_fit(sizes.vocabulary)
         if sizes.gated != bool(settings.mixture):
             has = "has a gate, so set `mixture` to its horizons" if sizes.gated else "has no gate for `mixture`"
             raise InputError(f"{checkpoint} {has} (gate_out_proj, Mixture of Horizons)")

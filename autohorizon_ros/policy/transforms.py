@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from autohorizon_ros.errors import InputError
 
 STATE_BINS = np.linspace(-1, 1, 257)[:-1]
+PALIGEMMA_SPECIAL_IDS = (0, 1, 2, 3)  # padding, end, beginning, unknown
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,17 @@ class PromptCoding:
             self.tokenizer = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer))
         except (OSError, RuntimeError) as error:
             raise InputError(f"cannot read {tokenizer} as a sentencepiece tokenizer: {error}") from error
-        self._state = state
+        self._path, self._state = tokenizer, state
+
+    def require_fit(self, vocabulary: int) -> None:
+        """Another model's tokenizer would run, and the policy would silently ignore its instructions."""
+        tokenizer, pieces = self.tokenizer, self.tokenizer.vocab_size()
+        special = tokenizer.pad_id(), tokenizer.eos_id(), tokenizer.bos_id(), tokenizer.unk_id()
+        # It is of PaliGemma's family, or it was made for this table, which may be padded a little.
+        if pieces > vocabulary or (special != PALIGEMMA_SPECIAL_IDS and pieces < 0.9 * vocabulary):
+            raise InputError(
+                f"{self._path} is another model's tokenizer: it has {pieces} pieces, and the checkpoint {vocabulary}"
+            )
 
     def encode(self, prompt: str, state: NDArray[np.float64]) -> list[int]:
         text = prompt.strip().replace("_", " ").replace("\n", " ")

@@ -62,7 +62,7 @@ class StationSettings(Schema):
                 raise ValueError(f"a controller lists {joint!r}, which is not under joints")
             if driven.count(joint) != 1:
                 raise ValueError(f"joint {joint!r} must be in one controller, but is in {driven.count(joint)}")
-        topics = [self.joint_states, *(item.topic for item in (*self.controllers, *self.cameras.values()))]
+        topics = [self.joint_states, *(c.topic for c in self.controllers), *(c.topic for c in self.cameras.values())]
         if repeated := {topic for topic in topics if topics.count(topic) > 1}:
             raise ValueError(f"topic {min(repeated)!r} is used twice")
         return self

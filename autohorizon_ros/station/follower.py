@@ -53,7 +53,7 @@ class Follower:
     def accept(
         self, now: float, stamp: float, names: Sequence[str], points: Sequence[Point], measured: tuple[Vector, Vector]
     ) -> None:
-        """Replace the trajectory. A first point in the future is approached from the `measured` position and velocity."""
+        """Replace the trajectory. A future first point is approached from the `measured` position and velocity."""
         self._validate(now, stamp, names, points)
         order = [list(names).index(joint) for joint in self._joints]
         self._times = [(stamp or now) + point.time_from_start for point in points]
@@ -61,6 +61,10 @@ class Follower:
         if now < self._times[0]:
             self._times.insert(0, now)
             self._points.insert(0, [*measured, np.zeros(len(order))])
+
+    @property
+    def end(self) -> float:
+        return float(self._times[-1])
 
     def sample(self, time: float) -> Vector:
         """The commanded positions."""

@@ -42,6 +42,7 @@ class Simulation:
         self._units = np.array([joint.range[1] if "gripper" in joint.name else 1.0 for joint in joints])
         self._ball = self.data.joint("ball")
         self._ball_geom = self.model.geom("ball").id
+        self._rolling_resistance = float(self.model.geom_friction[self._ball_geom, 2])
         self._fingers = [{self.model.geom(f"{arm}_finger_{x}").id for x in "ab"} for arm in ARMS]
         self._substeps = round(PERIOD / self.model.opt.timestep)
 
@@ -75,6 +76,8 @@ class Simulation:
     def step(self, command: NDArray[np.float64]) -> None:
         """Advance by `PERIOD` with the position servos set to `command`."""
         self.data.ctrl[:] = command * self._units
+        # The drive overcomes the rolling resistance.
+        self.model.geom_friction[self._ball_geom, 2] = 0.0 if self._rolling else self._rolling_resistance
         if self._rolling:
             self._roll()
         mujoco.mj_step(self.model, self.data, self._substeps)
