@@ -1,0 +1,79 @@
+"""The `autohorizon` command. It imports nothing heavy until a subcommand runs."""
+
+import argparse
+import json
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from autohorizon_ros.errors import report_errors
+
+STRATEGY = "NAME or NAME:key=value,... (default autohorizon; docs/strategies.md lists them)"
+TASKS = "ball_in (default), ball_out or moving_ball"
+
+
+def parser() -> argparse.ArgumentParser:
+    """Options that are not given stay absent, so that each default stands once, in the command's schema."""
+    root = argparse.ArgumentParser("autohorizon", description="Adaptive action horizons for π0.5 policies on ROS 2.")
+    commands = root.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+        sub.add_argument("--json", action="store_true", help="print one JSON object, and all else on standard error")
+        return sub
+
+    def set_up(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--seed", metavar="K", help="the seed of the first episode (default 0)")
+        sub.add_argument("--checkpoint", metavar="DIR", help="an openpi checkpoint instead of a bundled policy")
+        sub.add_argument("--policy", metavar="FILE", help="the checkpoint's policy file")
+        sub.add_argument("--station", metavar="FILE", help="a station file instead of the bundled one")
+
+    demo = command("demo", "run the simulated station live, record it, and print a summary")
+    demo.add_argument("--strategy", metavar="S", help=STRATEGY)
+    demo.add_argument("--episodes", metavar="N", help="how many (default 3)")
+    demo.add_argument("--task", help=TASKS)
+    demo.add_argument("--latency-ms", metavar="L", help="pad every reply to at least this long")
+    demo.add_argument("--out", metavar="DIR", help="the folder in which the bag is made (default runs)")
+    demo.add_argument("--viewer", action="store_true", help="show the simulation in a window")
+    set_up(demo)
+
+    run = command("run", "start what the launch file starts, without `ros2 launch`")
+    run.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="see docs/configuration.md")
+
+    evaluate = command("eval", "compare strategies in virtual time, on the same seeds")
+    evaluate.add_argument("--strategy", nargs="+", action="extend", metavar="S", help=STRATEGY)
+    evaluate.add_argument("--task", nargs="+", action="extend", help=TASKS)
+    evaluate.add_argument("--latency-ms", nargs="+", action="extend", metavar="L", help="of each reply (default 0)")
+    evaluate.add_argument("--jitter-ms", metavar="J", help="each reply takes up to this much more or less")
+    evaluate.add_argument("--sweep", nargs="+", action="extend", metavar="STEPS", help="add `fixed` at these horizons")
+    evaluate.add_argument("--baseline", metavar="S", help="also report paired differences from this strategy")
+    evaluate.add_argument("--episodes", metavar="N", help="for each combination (default 30)")
+    evaluate.add_argument("--out", metavar="DIR", help="for the results; a run there resumes (default runs/eval)")
+    set_up(evaluate)
+
+    train = command("train", "make a bundled policy from scripted demonstrations")
+    train.add_argument("--out", type=Path, metavar="DIR", help="a new folder, or a run to resume (default runs/train)")
+    train.add_argument("--demonstrations", metavar="N", help="how many episodes to collect")
+    train.add_argument("--steps", metavar="N", help="of training")
+    train.add_argument("--mixture-steps", metavar="N", help="then go on as a Mixture of Horizons (default 0)")
+    train.add_argument("--seed", metavar="K", help="of the first weights, the batches and the noise")
+    return root
+
+
+def main() -> int:
+    options = vars(parser().parse_args())
+    name, as_json = options.pop("command"), options.pop("json", False)
+
+    def run() -> int:
+        outcome = import_module(f"autohorizon_ros.commands.{'evaluate' if name == 'eval' else name}").main(options)
+        if outcome.summary:
+            print(outcome.summary, file=sys.stderr if as_json else sys.stdout)
+        if as_json and outcome.figures:
+            print(json.dumps(outcome.figures))
+        return int(outcome.status)
+
+    try:
+        return report_errors(run)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

@@ -1,0 +1,1 @@
+"""rclpy shells: messages in, one call, messages out."""

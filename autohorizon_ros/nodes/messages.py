@@ -1,0 +1,113 @@
+"""Between ROS messages and the values of the control code."""
+
+import array
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from numpy.typing import ArrayLike
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+import autohorizon_ros.msg as msg
+from autohorizon_ros.control.exchange import Chunk, Request
+from autohorizon_ros.control.plan import Plan
+from autohorizon_ros.control.timeline import Trajectory
+from autohorizon_ros.errors import InputError
+from autohorizon_ros.horizon import Horizon, pointer
+from autohorizon_ros.stamps import seconds_of, split_seconds
+
+
+def stamp_of(seconds: float) -> Time:
+    return Time(**split_seconds(seconds))
+
+
+def packed(values: ArrayLike, code: str = "d") -> "array.array[float]":
+    """rclpy takes an array.array as it is, but checks any other sequence element by element."""
+    return array.array(code, np.asarray(values, code).tobytes())
+
+
+def request_message(request: Request, now: float, strategy: str, joints: Sequence[str]) -> msg.ChunkRequest:
+    return msg.ChunkRequest(
+        stamp=stamp_of(now),
+        id=request.id,
+        not_before=stamp_of(request.not_before),
+        strategy=strategy,
+        prompt=request.prompt,
+        joint_names=joints,
+        state=packed(request.state),
+        previous=packed(request.previous),
+        delay=request.delay,
+    )
+
+
+def request_of(message: msg.ChunkRequest) -> Request:
+    state, previous = np.array(message.state), np.array(message.previous)
+    if not len(state) or len(previous) % len(state):
+        raise InputError(f"the request has {len(state)} joints, and {len(previous)} values in its previous rows")
+    rows = previous.reshape(-1, len(state))
+    return Request(message.id, seconds_of(message.not_before), message.prompt, state, rows, message.delay)
+
+
+def chunk_message(chunk: Chunk) -> msg.ActionChunk:
+    rows, joints = chunk.actions.shape
+    message = msg.ActionChunk(rows=rows, joints=joints, actions=packed(chunk.actions))
+    if (horizon := chunk.horizon) is not None:
+        message.horizon = msg.HorizonInfo(
+            method=horizon.method,
+            execution_steps=horizon.steps,
+            forward_horizon=horizon.forward,
+            backward_horizon=horizon.backward,
+            attention_step=0 if chunk.attention is None else pointer.ATTENTION_STEP,
+            setting_names=list(horizon.settings),
+            setting_values=packed(list(horizon.settings.values())),
+            official=horizon.official,
+            upstream_commit=horizon.upstream_commit,
+        )
+    if chunk.attention is not None:
+        message.attention = packed(chunk.attention, "f")
+    if chunk.disagreement is not None:
+        message.disagreement = packed(chunk.disagreement, "f")
+    return message
+
+
+def reply_of(message: msg.ActionChunk) -> Chunk | str:
+    """What the executor needs of a chunk, or why there is none."""
+    if message.error:
+        return str(message.error)
+    if len(message.actions) != message.rows * message.joints:
+        return f"its chunk has {len(message.actions)} values for {message.rows} rows of {message.joints} joints"
+    info = message.horizon
+    horizon = Horizon(info.execution_steps, info.method, official=info.official) if info.method else None
+    return Chunk(np.array(message.actions).reshape(message.rows, message.joints), horizon)
+
+
+def plan_message(plan: Plan, joints: Sequence[str]) -> msg.MotionPlan:
+    return msg.MotionPlan(
+        request_id=plan.request_id,
+        start=stamp_of(plan.start),
+        period=plan.period,
+        row_rate=plan.row_rate,
+        joint_names=joints,
+        rows=packed(plan.rows),
+        selected=plan.selected,
+        overridden=plan.overridden,
+        clock=packed(plan.clock),
+        deviation=packed(plan.deviation),
+    )
+
+
+def trajectory_message(trajectory: Trajectory, joints: Sequence[str], columns: list[int]) -> JointTrajectory:
+    """The part of `trajectory` for one controller, whose `joints` are in these `columns`."""
+    message = JointTrajectory(joint_names=joints)
+    message.header.stamp = stamp_of(trajectory.start)
+    table = np.stack([trajectory.positions, trajectory.velocities, trajectory.accelerations], axis=1)[..., columns]
+    message.points = [
+        JointTrajectoryPoint(
+            positions=array.array("d", positions),
+            velocities=array.array("d", velocities),
+            accelerations=array.array("d", accelerations),
+            time_from_start=Duration(**split_seconds(index * trajectory.period)),
+        )
+        for index, (positions, velocities, accelerations) in enumerate(table.tolist())
+    ]
+    return message

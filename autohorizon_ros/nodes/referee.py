@@ -1,0 +1,101 @@
+"""Runs the simulator's episodes: lays out the scene, starts the executor, and gives the verdict."""
+
+from collections.abc import Callable, Generator
+
+from std_srvs.srv import Trigger
+
+import autohorizon_ros.msg as msg
+from autohorizon_ros import topics
+from autohorizon_ros.control.executor import State
+from autohorizon_ros.errors import InputError
+from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, Shell
+from autohorizon_ros.nodes.messages import stamp_of
+from autohorizon_ros.station.tasks import TIME_LIMIT, Task, task_named
+
+PATIENCE = 30.0  # s for anything but the policy's start, which can take minutes
+
+Steps = Generator[None]  # each `yield` waits for the next tick
+
+
+class Referee:
+    def __init__(self, node: Shell, reset: Callable[[Task, int], None], commands: list[str], settle: float) -> None:
+        """`settle` is the executor's max_state_age: after it, no joint state from before a reset can be in use."""
+        self._node, self._reset, self._commands, self._settle = node, reset, commands, settle
+        self._task_name, self._seed = node.setting("task", str), node.setting("seed", int)
+        self._task = task_named(self._task_name)
+        self._episodes, self._recorded = node.setting("episodes", int), node.setting("record", bool)
+        self._status = msg.ExecutorStatus()
+        self._policy_ready = False
+        self._now, self._success = 0.0, False
+
+        self._results = node.create_publisher(msg.EpisodeResult, topics.EPISODE, CONVERSATION)
+        self._start = node.create_client(Trigger, topics.START_SERVICE)
+        self._stop = node.create_client(Trigger, topics.STOP_SERVICE)
+        node.create_subscription(msg.ExecutorStatus, topics.STATUS, self._on_status, LATCHED)
+        node.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
+        reset(self._task, self._seed)
+        self._script = self._run()
+
+    def watch(self, now: float, success: bool) -> None:
+        self._now, self._success = now, success
+        next(self._script, None)
+
+    def _on_status(self, status: msg.ExecutorStatus) -> None:
+        self._status = status
+
+    def _on_policy(self, _: msg.PolicyInfo) -> None:
+        self._policy_ready = True
+
+    def _run(self) -> Steps:
+        while not self._policy_ready:
+            yield
+        yield from self._until(self._connected, "to appear")
+        played = 0
+        while not 0 < self._episodes <= played:
+            yield from self._episode(self._seed + played, f"{played + 1}/{self._episodes or '∞'}")
+            played += 1
+        self._node.stopping = True
+
+    def _connected(self) -> bool:
+        return (
+            self._start.service_is_ready()
+            and self._stop.service_is_ready()
+            and all(self._node.count_publishers(topic) for topic in self._commands)
+            and (not self._recorded or self._results.get_subscription_count() > 0)
+        )
+
+    def _episode(self, seed: int, number: str) -> Steps:
+        self._reset(self._task, seed)
+        settled = self._now + self._settle + 0.02
+        while True:  # the sensors can go stale between the status and the call
+            yield from self._until(lambda: self._now > settled and self._status.state == State.IDLE, "to be ready")
+            start, call = self._now, self._start.call_async(Trigger.Request())
+            yield from self._until(call.done, "to start")
+            if call.result().success:
+                break
+        self._node.get_logger().info(f"episode {number}, seed {seed}: started")
+        while not (self._success or self._now - start > TIME_LIMIT or self._status.state == State.FAULT):
+            yield
+        fault = self._status.cause if self._status.state == State.FAULT else ""
+        result = msg.EpisodeResult(
+            task=self._task_name,
+            seed=seed,
+            start=stamp_of(start),
+            end=stamp_of(self._now),
+            success=self._success,
+            fault=fault,
+        )
+        self._results.publish(result)
+        verdict = "success" if self._success else "failure"
+        self._node.get_logger().info(f"episode {number}, seed {seed}: {verdict} after {self._now - start:.1f} s")
+        call = self._stop.call_async(Trigger.Request())
+        yield from self._until(lambda: call.done() and self._status.state == State.IDLE, "to stop")
+
+    def _until(self, condition: Callable[[], bool], what: str) -> Steps:
+        deadline = self._now + PATIENCE
+        while not condition():
+            if self._status.state == State.FAULT and self._now > deadline - PATIENCE + 1.0:  # once it has braked
+                raise InputError(f"the run ends on a fault: {self._status.cause}")
+            if self._now > deadline:
+                raise InputError(f"waited {PATIENCE:g} s for the executor {what}. {self._status.cause}")
+            yield

@@ -1,0 +1,58 @@
+"""Starts the station, the policy, the executor and the recording. `--show-args` lists the arguments."""
+
+import difflib
+
+from launch.action import Action
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
+from launch_ros.actions import Node
+
+from autohorizon_ros.errors import InputError, unknown
+from autohorizon_ros.graph import SHUTDOWN_SECONDS, describe
+from autohorizon_ros.settings.arguments import Arguments
+
+FIELDS = Arguments.model_fields
+
+
+def generate_launch_description() -> LaunchDescription:
+    declarations = [
+        DeclareLaunchArgument(name, default_value=as_text(field.default), description=field.description)
+        for name, field in FIELDS.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
+
+
+def as_text(default: object) -> str:
+    return "" if default is None else str(default).lower() if isinstance(default, bool) else str(default)
+
+
+def start(context: LaunchContext) -> list[Action]:
+    # launch ignores unknown arguments. They may be meant for a file that includes this one, so only near misses count.
+    for name in (argument.partition(":=")[0] for argument in context.argv):
+        if name not in FIELDS and difflib.get_close_matches(name, FIELDS, cutoff=0.85):
+            raise InputError(unknown("argument", name, FIELDS))
+    given = {name: value for name, value in context.launch_configurations.items() if name in FIELDS and value}
+    graph = describe(Arguments.parse(given, "launch arguments"))
+    nodes = [
+        Node(
+            executable=process.python,
+            arguments=process.arguments,
+            exec_name=process.name,
+            additional_env=graph.environment,
+            output="screen",
+            sigterm_timeout=str(SHUTDOWN_SECONDS),
+            on_exit=end,
+        )
+        for process in graph.processes
+    ]
+    return [LogInfo(msg=graph.how_to_join), *nodes]
+
+
+def end(event: ProcessExited, context: LaunchContext) -> Action | None:
+    if context.is_shutdown:
+        return None
+    if event.returncode:  # only an exception makes `ros2 launch` exit with a failure
+        raise RuntimeError(f"{event.process_name} failed; its message is above")
+    return Shutdown(reason=f"{event.process_name} has finished")
