@@ -2,11 +2,10 @@
 
     python benchmarks/full_size.py DIR
 
-It needs 7 GB of disk in DIR and 16 GB of memory. The tokenizer is the tests' stand-in.
+It needs 7 GB of disk in DIR and 18 GB of memory. The tokenizer is the tests' stand-in.
 """
 
 import json
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -42,11 +41,12 @@ def main(folder: Path) -> None:
     command = [str(Path(sys.executable).with_name("autohorizon")), "run", "--json", "episodes:=1"]
     done = subprocess.run([*command, f"checkpoint:={checkpoint}", f"out:={folder}"], check=True, stdout=subprocess.PIPE)
     chunks = read_messages(Path(json.loads(done.stdout)["bag"]), "ActionChunk")["ActionChunk"]
+    if not chunks:
+        raise SystemExit("no chunk came within the episode")
     for chunk in chunks:
         finite = "finite" if np.isfinite(chunk.actions).all() else "NOT FINITE"
         steps = chunk.horizon.execution_steps
         print(f"{chunk.rows} x {chunk.joints}, {finite}, horizon {steps}, {chunk.inference_seconds:.2f} s")
-    print(f"peak memory of a node: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.1f} GiB")
 
 
 if __name__ == "__main__":

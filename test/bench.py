@@ -35,7 +35,7 @@ class Bench:
 
     def __init__(self, strategy="autohorizon", policy=ramp, latency=0.1, rows=50, rate=30.0, pose=START_POSE, **timing):
         self.policy, self.latency = policy, latency
-        self.now = START
+        self.time, self.held_up = START, 0.0
         self.pose = pose.copy()
         self.follower = Follower(LIMITS.names, self.pose)
         self.measuring = self.following = True
@@ -43,25 +43,25 @@ class Bench:
         self.asked_at, self.sent_at, self.path = [], [], []
         self.timing = dataclasses.replace(STATION.timing, **timing)
         self.executor = Executor(Strategy.parse(strategy), LIMITS, self.timing, self)
-        self.executor.connect(self.now, PolicyTraits(rows, rate, 14, True, latency))
+        self.executor.connect(PolicyTraits(rows, rate, 14, True, latency))
         self.start()
 
     def start(self, prompt="go"):
-        self.executor.measure(self.now, self.now, LIMITS.names, self.pose)
-        self.executor.start(self.now, prompt)
+        self.executor.measure(self.time, self.time, LIMITS.names, self.pose)
+        self.executor.start(self.time, prompt)
 
     def run(self, seconds):
         for _ in range(round(seconds / TICK)):
-            self.now += TICK
+            self.time += TICK
             if self.following:
-                self.pose = self.follower.sample(self.now)
+                self.pose = self.follower.sample(self.time)
             self.path.append(self.pose)
             if self.measuring:
-                self.executor.measure(self.now, self.now, LIMITS.names, self.pose)
-            self.executor.tick(self.now)
-            for reply in [reply for reply in self.replies if reply[0] <= self.now + 1e-9]:
+                self.executor.measure(self.time, self.time, LIMITS.names, self.pose)
+            self.executor.tick(self.time)
+            for reply in [reply for reply in self.replies if reply[0] <= self.time + 1e-9]:
                 self.replies = [other for other in self.replies if other is not reply]
-                self.executor.receive(self.now, *reply[1:])
+                self.executor.receive(self.time, *reply[1:])
         return self
 
     def until(self, condition):
@@ -76,18 +76,21 @@ class Bench:
         self.pose = pose
         self.follower = Follower(LIMITS.names, pose)
 
+    def now(self):
+        return self.time + self.held_up
+
     def request(self, request):
         self.requests.append(request)
-        self.asked_at.append(self.now)
+        self.asked_at.append(self.time)
         if (reply := self.policy(request)) is not None:
-            self.replies.append((self.now + self.latency, request.id, reply))
+            self.replies.append((self.time + self.latency, request.id, reply))
 
     def command(self, plan, trajectory):
-        self.plans.append(plan)
+        self.plans = [*(other for other in self.plans if other.start != plan.start), plan]
         self.trajectories.append(trajectory)
-        self.sent_at.append(self.now)
+        self.sent_at.append(self.time)
         self.follower.accept(
-            self.now, trajectory.start, LIMITS.names, points_of(trajectory), (self.pose, 0 * self.pose)
+            self.time, trajectory.start, LIMITS.names, points_of(trajectory), (self.pose, 0 * self.pose)
         )
 
     def warn(self, message):

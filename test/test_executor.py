@@ -101,8 +101,8 @@ def test_joint_states_that_stop_brake_the_arms_for_good():
 
 def test_a_joint_state_that_is_not_finite_is_a_fault():
     bench = Bench("fixed:steps=50").run(0.4)
-    bench.executor.measure(bench.now, bench.now + 0.001, ["right_joint3"], [np.nan])
-    bench.executor.tick(bench.now)
+    bench.executor.measure(bench.time, bench.time + 0.001, ["right_joint3"], [np.nan])
+    bench.executor.tick(bench.time)
     assert "right_joint3 is not finite" in bench.executor.cause
     assert_braked(bench, 0.25)
 
@@ -136,7 +136,7 @@ def test_a_late_policy_never_moves_the_arms():
 def test_a_repeated_or_foreign_chunk_is_refused():
     bench = Bench().run(0.3)
     for request_id in (1, 7):
-        bench.executor.receive(bench.now, request_id, ramp(bench.requests[0]))
+        bench.executor.receive(bench.time, request_id, ramp(bench.requests[0]))
     assert len(bench.plans) == 1
     assert [warning.split(":")[0] for warning in bench.warnings] == ["refused chunk 1", "refused chunk 7"]
 
@@ -146,11 +146,11 @@ def test_a_new_run_starts_from_the_measured_pose_and_drops_the_old_reply(strateg
     bench = Bench(strategy).run(0.3)
     bench.latency = 0.7
     bench.until(lambda: len(bench.requests) == 2)
-    bench.executor.stop(bench.now)
+    bench.executor.stop()
     assert bench.run(0.45).executor.state is State.IDLE
     moved = bench.pose + np.eye(14)[1] * 0.5
     bench.place(moved)
-    bench.now += 0.01
+    bench.time += 0.01
     bench.start("another prompt")
     since = len(bench.path)
     bench.run(1.2)
@@ -169,17 +169,46 @@ def test_a_controller_that_ignores_us_is_a_fault():
 
 def test_a_policy_that_restarts_is_a_fault():
     bench = Bench("fixed:steps=50").run(0.4)
-    bench.executor.connect(bench.now, PolicyTraits(50, 30.0, 14, False, 0.1))
+    bench.executor.connect(PolicyTraits(50, 30.0, 14, False, 0.1))
     assert_braked(bench, 0.25)
     assert bench.executor.state is State.FAULT
 
 
 def test_a_policy_for_another_robot_is_refused():
     with pytest.raises(InputError, match="moves 7 joints, but the station has 14"):
-        Bench().executor.connect(START, PolicyTraits(50, 30.0, 7, False, 0.1))
+        Bench().executor.connect(PolicyTraits(50, 30.0, 7, False, 0.1))
 
 
 def test_joint_states_in_degrees_are_caught_before_any_request():
     bench = Bench(policy=lambda request: Chunk(np.tile(request.state, (50, 1))), pose=np.degrees(START_POSE)).run(1)
     assert f"{LIMITS.names[0]} at -34.916, far outside" in bench.executor.cause
     assert not bench.requests
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.05])
+def test_no_message_lets_the_arms_run_far_without_the_executor(scale):
+    bench = Bench("fixed:steps=50", lambda request: ramp(request, 1.0), speed_scale=scale).run(3)
+    for sent, trajectory in zip(bench.sent_at, bench.trajectories, strict=True):
+        assert trajectory.start + trajectory.period * len(trajectory.positions) < sent + 0.9
+    assert bench.pose[0] > START_POSE[0] + 1.6 * scale
+
+
+def test_a_chunk_that_is_planned_too_late_is_not_sent():
+    bench = Bench().run(0.05)
+    bench.held_up = 0.1
+    bench.run(0.1)
+    assert not any(len(plan.rows) for plan in bench.plans)
+    assert "held up" in bench.warnings[0]
+    bench.held_up = 0.0
+    assert bench.run(1).pose[0] > START_POSE[0] + 0.05
+
+
+def test_an_executor_that_was_frozen_goes_on_from_where_the_arms_stopped():
+    bench = Bench("fixed:steps=50", lambda request: ramp(request, 1.0)).run(0.4)
+    bench.time += 2
+    stopped = bench.follower.sample(bench.time)
+    assert stopped[0] < bench.plans[0].rows[-1, 0] - 0.5
+    since = len(bench.path)
+    bench.run(1)
+    np.testing.assert_array_equal(bench.requests[1].state, stopped)
+    assert 0 < np.abs(np.diff([stopped, *bench.path[since:]], axis=0)).max() < 0.02

@@ -47,7 +47,7 @@ def wild_run(seed):
         speed_scale=rng.choice([0.3, 1.0]),
     )
     bench.run(rng.uniform(1, 4))
-    bench.executor.stop(bench.now)
+    bench.executor.stop()
     return bench
 
 
@@ -82,12 +82,12 @@ def test_no_trajectory_breaks_a_limit_or_jumps(seed):
     ("step", "limit"), [(0.01, "jerk|acceleration"), (0.5, "velocity"), (9, "position"), (np.nan, "position")]
 )
 def test_the_timeline_refuses_what_bypassed_the_limiter(step, limit):
-    timeline = Timeline(0.0, START_POSE, LIMITS, Bench().timing)
+    timeline = Timeline(START_POSE, LIMITS, Bench().timing, lambda: 0.0)
     states = np.zeros((3, 3, 14))
     states[:, 0] = START_POSE
     states[:, 0, 1] += step
     with pytest.raises(Fault, match=f"({limit}) limit of left_joint2"):
-        timeline.replace(0.0, states)
+        timeline.replace(0.0, 4, states)
     np.testing.assert_array_equal(timeline.positions(1.0), START_POSE)
 
 

@@ -89,7 +89,7 @@ def test_the_demo_puts_the_ball_in_the_box_with_faithful_autohorizon(folder):
     chunks = {chunk.request_id: chunk for chunk in bag["/action_chunk"]}
     observations = {observation.request.id: observation for observation in bag["/observation"]}
     policy = load_policy(BUNDLED / "plain")
-    plans = [plan for plan in bag["/motion_plan"] if plan.rows]
+    plans = {plan.request_id: plan for plan in bag["/motion_plan"] if plan.rows}.values()
     assert len(plans) >= 6
     for plan in plans:
         chunk, observation = chunks[plan.request_id], observations[plan.request_id]

@@ -42,12 +42,13 @@ class Rollout:
     def run(self, task: Task, seed: int) -> Tally:
         simulation = self.simulation
         simulation.reset(task, seed)
+        self._now = START
         self._rng = np.random.default_rng([seed, 1])
         self._follower = Follower(JOINTS, simulation.positions)
         self._names = list(self.station.joints)
         self._replies: list[tuple[float, int, Chunk]] = []
         executor = Executor(self.strategy, self.station.limits, self.station.timing, self)
-        executor.connect(START, traits_of(self.settings, self.latency + self.jitter))
+        executor.connect(traits_of(self.settings, self.latency + self.jitter))
         for step in range(round(TIME_LIMIT / PERIOD) + 1):
             self._now = START + step * PERIOD
             executor.measure(self._now, self._now, JOINTS, simulation.positions.tolist())
@@ -62,6 +63,9 @@ class Rollout:
                 executor.receive(self._now, request_id, chunk)
             simulation.step(self._follower.sample(period_end))
         return tally(self.plans, self._names, START, self._now, simulation.judge.success, self.calls, executor.cause)
+
+    def now(self) -> float:
+        return self._now
 
     def request(self, request: Request) -> None:
         self.calls += 1

@@ -35,7 +35,7 @@ def tally(
     plans: Sequence[Plan], joints: Sequence[str], start: float, end: float, success: bool, calls: int, fault: str
 ) -> Tally:
     result = Tally(success, end - start, calls, fault)
-    plans = [plan for plan in plans if plan.start < end]
+    plans = list({plan.start: plan for plan in plans if plan.start < end}.values())  # each in its last version
     pieces = []
     for plan, until in zip(plans, [*(plan.start for plan in plans[1:]), end], strict=False):
         ticks = np.arange(round((until - plan.start) / plan.period) + 1)

@@ -18,7 +18,7 @@ from autohorizon_ros.control.schedule import schedule_for
 from autohorizon_ros.control.sensors import JointStates
 from autohorizon_ros.control.sequencer import Sequencer
 from autohorizon_ros.control.strategies import Strategy
-from autohorizon_ros.control.timeline import Trajectory
+from autohorizon_ros.control.timeline import TooLate, Trajectory
 from autohorizon_ros.errors import InputError
 
 TICK = 0.01  # s between calls of `tick`
@@ -34,7 +34,8 @@ class State(StrEnum):
     FAULT = "fault"
 
 
-class Outputs(Protocol):
+class Surroundings(Protocol):
+    def now(self) -> float: ...  # the time as it passes within a call
     def request(self, request: Request) -> None: ...
     def command(self, plan: Plan, trajectory: Trajectory) -> None: ...
     def warn(self, message: str) -> None: ...
@@ -48,7 +49,9 @@ class Pending:
 
 
 class Executor:
-    def __init__(self, strategy: Strategy, limits: Limits, timing: Timing, out: Outputs, first_id: int = 1) -> None:
+    def __init__(
+        self, strategy: Strategy, limits: Limits, timing: Timing, out: Surroundings, first_id: int = 1
+    ) -> None:
         self._strategy, self._limits, self._timing, self._out = strategy, limits, timing, out
         self._joints = JointStates(limits.names)
         self._ids = itertools.count(first_id)
@@ -58,10 +61,10 @@ class Executor:
         self.state, self.cause = State.IDLE, ""
         self.camera_problem = ""
 
-    def connect(self, now: float, policy: PolicyTraits) -> None:
+    def connect(self, policy: PolicyTraits) -> None:
         """Take on a policy that has become ready, or refuse one that cannot work."""
         if self.state in (State.RUNNING, State.HOLDING):
-            self._brake(now, State.FAULT, "the policy restarted during a run")
+            self._brake(State.FAULT, "the policy restarted during a run")
         if policy.joints != len(self._limits.names):
             raise InputError(f"the policy moves {policy.joints} joints, but the station has {len(self._limits.names)}")
         self._schedule = schedule_for(self._strategy, policy, self._timing)
@@ -87,31 +90,32 @@ class Executor:
             raise InputError(f"cannot start: {obstacle}")
         pose = self._joints.positions.copy()
         self._prompt, self.state = prompt, State.RUNNING
-        self._motion = Motion(now, pose, self._limits, self._timing, self._policy.rate)
+        self._motion = Motion(pose, self._limits, self._timing, self._policy.rate, self._out.now)
         self._restart_sequence()
-        with self._stopping_on_fault(now):
+        with self._braking_on_failure():
             faults.check_range("the joint state", pose[None], self._limits)
 
-    def stop(self, now: float) -> None:
+    def stop(self) -> None:
         if self.state in (State.RUNNING, State.HOLDING):
-            self._brake(now, State.STOPPING, "")
+            self._brake(State.STOPPING, "")
 
     def tick(self, now: float) -> None:
         if self.state is State.STOPPING and self.at_rest(now):
             self.state = State.IDLE
         if self.state not in (State.RUNNING, State.HOLDING):
             return
-        with self._stopping_on_fault(now):
+        with self._braking_on_failure():
             if problem := self._joints.problem(now, self._timing.max_state_age):
                 raise Fault(problem)
             command = self._motion.timeline.positions(self._joints.stamp)
             faults.check_gap("the controller does not follow: the arm", self._joints.positions, command, self._limits)
             if not self.camera_problem:
                 self.state, self.cause = State.RUNNING, ""
+                if piece := self._motion.refill(now):
+                    self._command(*piece)
                 self._ask_if_due(now)
             elif self.state is State.RUNNING:
-                self._brake(now, State.HOLDING, self.camera_problem)
-                self._restart_sequence()
+                self._brake(State.HOLDING, self.camera_problem)
 
     def receive(self, now: float, request_id: int, reply: Chunk | str) -> None:
         """`reply` is the chunk, or why the policy has none."""
@@ -121,7 +125,7 @@ class Executor:
                 self._out.warn(f"refused chunk {request_id}: it is repeated, late or out of order")
             return
         self._pending = None
-        with self._stopping_on_fault(now):
+        with self._braking_on_failure():
             if isinstance(reply, str):
                 raise Fault(f"the policy failed: {reply}")
             faults.check_chunk(reply.actions, self._policy.horizon, self._limits)
@@ -148,18 +152,24 @@ class Executor:
     def _restart_sequence(self) -> None:
         self._sequencer = Sequencer(self._strategy, self._policy.horizon, self._schedule, self._motion)
 
-    def _brake(self, now: float, state: State, cause: str) -> None:
+    def _brake(self, state: State, cause: str) -> None:
         self.state, self.cause, self._pending = state, cause, None
-        with suppress(Fault):  # the last trajectory then stands, and it ends at rest too
-            self._command(*self._motion.brake(now))
+        self._restart_sequence()
+        for _ in range(ATTEMPTS):  # failing that, the last trajectory stands, and it ends in a braking tail too
+            with suppress(Fault, TooLate):
+                return self._command(*self._motion.brake(self._out.now()))
+        return None
 
     def _command(self, plan: Plan, trajectory: Trajectory) -> None:
         self._rests_from = self._motion.timeline.rests_from
         self._out.command(plan, trajectory)
 
     @contextmanager
-    def _stopping_on_fault(self, now: float) -> Iterator[None]:
+    def _braking_on_failure(self) -> Iterator[None]:
         try:
             yield
         except Fault as fault:
-            self._brake(now, State.FAULT, str(fault))
+            self._brake(State.FAULT, str(fault))
+        except TooLate:
+            self._out.warn("the executor was held up for longer than the delivery margin; braking and asking again")
+            self._brake(State.RUNNING, "")

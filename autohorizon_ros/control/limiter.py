@@ -5,11 +5,13 @@ every state the joint can still brake inside its bounds, so a stop is always ava
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import ruckig
 from numpy.typing import NDArray
 
+from autohorizon_ros.control.faults import Fault
 from autohorizon_ros.control.robot import Limits, Vector
 
 States = NDArray[np.float64]  # (count, 3, joints)
@@ -39,7 +41,7 @@ class Limiter:
         self._solve(state.tolist(), self._still)
         return self._sample()
 
-    def follow(self, state: NDArray[np.float64], reference: NDArray[np.float64]) -> States:
+    def follow(self, state: NDArray[np.float64], reference: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
         """The states after `state` that track `reference` (count, joints) and come to rest on its last row.
 
         `reference[0]` is at the time of `state`. No joint goes beyond what the reference spans, except as far as
@@ -56,7 +58,6 @@ class Limiter:
             return np.asarray((lowest < lower) | (highest > upper))
 
         current = state.tolist()
-        states = []
         for position, velocity in zip(reference[:-1], self._velocities(reference), strict=False):
             error = position - current[0]
             # The square root caps the correction at what can be braked in time.
@@ -65,13 +66,14 @@ class Limiter:
             following = self._step(current, wanted.tolist())
             if (unsafe := strays(np.array(following))).any():
                 following = self._step(current, np.where(unsafe, 0.0, wanted).tolist())
-            states.append(current := following)
+            yield np.array(current := following)
 
         self._solve(current, self._still, reference[-1].tolist())
         if strays(self._sample()).any():  # from rest, the way to the last row is monotonic
-            states += self.brake(np.array(current)).tolist()
-            self._solve(states[-1], self._still, reference[-1].tolist())
-        return np.array([*states, *self._sample()])
+            braking = self.brake(np.array(current))
+            yield from braking
+            self._solve(braking[-1].tolist(), self._still, reference[-1].tolist())
+        yield from self._sample()
 
     def _velocities(self, reference: NDArray[np.float64]) -> NDArray[np.float64]:
         first, last = (round((LOOK_AHEAD + side * VELOCITY_WINDOW / 2) / self._period) for side in (-1, 1))
@@ -87,7 +89,10 @@ class Limiter:
             request.control_interface = ruckig.ControlInterface.Velocity
         else:
             request.control_interface, request.target_position = ruckig.ControlInterface.Position, position
-        self._solver.calculate(request, self._motion)
+        try:
+            self._solver.calculate(request, self._motion)
+        except ruckig.RuckigError as error:
+            raise Fault(f"the limiter found no motion: {str(error).strip().splitlines()[0]}") from error
 
     def _step(self, state: list[list[float]], velocity: list[float]) -> list[list[float]]:
         self._solve(state, velocity)

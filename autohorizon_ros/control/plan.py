@@ -28,7 +28,7 @@ class Plan:
     selected: int  # how many of them were trusted; 0 if the strategy trusts no particular number
     overridden: bool  # the delay makes this plan run on beyond those
     clock: Vector  # the row at each period from `start`, until the command rests; negative while leading in
-    deviation: Vector  # at the same times, the most by which a limit moves a joint off its row
+    deviation: Vector  # at the same times, as far as sent: the most by which a limit moves a joint off its row
 
     def row_at(self, time: float) -> float:
         return float(np.interp((time - self.start) / self.period, np.arange(len(self.clock)), self.clock))

@@ -8,12 +8,11 @@ from autohorizon_ros.control import faults
 from autohorizon_ros.control.ensemble import TemporalEnsemble
 from autohorizon_ros.control.exchange import Chunk, Request
 from autohorizon_ros.control.faults import Fault
-from autohorizon_ros.control.motion import Motion
+from autohorizon_ros.control.motion import Command, Motion
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.schedule import SOFT_ROWS, Schedule
 from autohorizon_ros.control.sensors import JointStates
 from autohorizon_ros.control.strategies import AdaptiveGuided, Ensemble, Fixed, Minimum, Strategy
-from autohorizon_ros.control.timeline import Trajectory
 
 
 class Sequencer:
@@ -30,7 +29,7 @@ class Sequencer:
 
     def due(self, now: float) -> bool:
         if self._plan is None:
-            return now >= self._motion.timeline.rests_from
+            return now >= self._motion.rests_from
         return now >= self._plan.start and self._plan.row_at(now) >= min(self._ask_at - 0.5, self._plan.clock[-1])
 
     def request(self, now: float, request_id: int, prompt: str, joints: JointStates) -> Request:
@@ -42,12 +41,12 @@ class Sequencer:
         if self._strategy.inpainting is not None:
             previous = plan.rows[self._anchor :].copy()
             delay = min(self._schedule.delay, len(previous))
-            previous[:delay] = self._motion.timeline.positions(plan.time_of(self._anchor + np.arange(delay)))
+            previous[:delay] = self._motion.commands(plan.time_of(self._anchor + np.arange(delay)))
             if self._adaptive and self._adaptive.mask_end == "horizon":
                 previous = previous[: max(plan.selected - self._anchor, delay + SOFT_ROWS)]
         return Request(request_id, 0.0, prompt, state, previous, delay)
 
-    def join(self, now: float, request_id: int, chunk: Chunk) -> tuple[Plan, Trajectory]:
+    def join(self, now: float, request_id: int, chunk: Chunk) -> Command:
         trust, schedule, rows = self._strategy.trust, self._schedule, chunk.actions
         change = self._motion.next_change(now)
         if isinstance(trust, Fixed | Minimum):

@@ -6,6 +6,7 @@ their differences, its position by their range, and a controller's cubic or quin
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,12 @@ from autohorizon_ros.control.limiter import States
 from autohorizon_ros.control.robot import Limits, Timing, Vector
 
 HISTORY = 0.2  # s of past points in each trajectory, so that the controller never starts from its measured state
+TRANSIT_SHARE = 0.25  # of the delivery margin must be left when a trajectory is ready to send
 TOLERANCE = 1e-6  # for rounding, in each limit's own unit
+
+
+class TooLate(Exception):
+    """The process was held up. A controller might already be past the change, and would jump."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,10 @@ class Trajectory:
 
 
 class Timeline:
-    """Knot k is at `origin` + k * period. Before the first stored knot and after the last, the command rests."""
+    """Knot k is k periods after the start. Before the first stored knot and after the last, the command rests."""
 
-    def __init__(self, origin: float, pose: Vector, limits: Limits, timing: Timing) -> None:
-        self._origin, self._limits, self._timing = origin, limits, timing
+    def __init__(self, pose: Vector, limits: Limits, timing: Timing, clock: Callable[[], float]) -> None:
+        self._origin, self._limits, self._timing, self._clock = clock(), limits, timing, clock
         self._first = 0
         self._states: States = np.array([[pose, np.zeros_like(pose), np.zeros_like(pose)]])
 
@@ -58,16 +64,18 @@ class Timeline:
         before, after = (self._take(knots.astype(int) + offset)[..., 0, :] for offset in (0, 1))
         return np.asarray(before + fraction[..., None] * (after - before))
 
-    def replace(self, now: float, states: States) -> Trajectory:
-        """Let `states` follow the last fixed knot, and return the message that says so.
+    def replace(self, now: float, knot: int, states: States) -> Trajectory:
+        """Let `states` follow `knot`, and return the message that says so.
 
-        This is the only way to a controller. It checks the limits once more, and changes nothing if one is broken.
+        This is the only way to a controller. It changes nothing if a limit is broken, or if it is too late.
         """
         period = self._timing.period
         first = math.floor((now - HISTORY - self._origin) / period)
-        states = np.concatenate([self._take(np.arange(first - 1, self.last_fixed_knot(now) + 1)), states])
+        states = np.concatenate([self._take(np.arange(first - 1, knot + 1)), states])
         points = np.concatenate([states[:, 0], states[[-1, -1], 0]])
         self._check(points)
+        if self._clock() + TRANSIT_SHARE * self._timing.margin > self.time(knot - 1):
+            raise TooLate
         self._first, self._states = first - 1, states
         before, at, after = points[:-2], points[1:-1], points[2:]
         bend = (after - at) - (at - before)

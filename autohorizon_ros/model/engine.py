@@ -4,7 +4,7 @@ Only the middle one depends on the prompt's length, so the long denoising progra
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -34,10 +34,15 @@ def keep_compiled_programs() -> None:
 
 
 class Engine:
-    def __init__(self, weights: Weights, horizons: tuple[int, ...], max_tokens: int) -> None:
+    def __init__(self, read: Callable[[], Weights], horizons: tuple[int, ...], max_tokens: int) -> None:
+        """`read` gives the weights on the host. They move to the device one by one, so that no second copy is held."""
         # adaRMS depends on time alone, so its weights stay on the host and only their results go to the device.
-        self._conditioning = weights.conditioning
-        self._vision, self._backbone, self._expert = jax.device_put((weights.vision, weights.backbone, weights.expert))
+        *stacks, self._conditioning = read()
+        leaves, structure = jax.tree.flatten(stacks)
+        del stacks
+        for index, leaf in enumerate(leaves):
+            leaves[index] = jax.device_put(leaf).block_until_ready()
+        self._backbone, self._vision, self._expert = jax.tree.unflatten(structure, leaves)
         self._horizons = horizons
         self._modulations: dict[int, Array] = {}
         self.buckets = (*(size for size in PROMPT_BUCKETS if size < max_tokens), max_tokens)

@@ -65,14 +65,14 @@ class Executor(Shell):
         self.get_logger().warning(message)
 
     def begin_stop(self) -> None:
-        self._core.stop(self.now())
+        self._core.stop()
 
     def may_end(self) -> bool:
         return self._core.at_rest(self.now())
 
     def _on_policy(self, info: msg.PolicyInfo) -> None:
         traits = PolicyTraits(info.horizon, info.rate, info.joints, "consensus" in info.sampling_modes, info.latency)
-        self._core.connect(self.now(), traits)
+        self._core.connect(traits)
 
     def _on_joints(self, state: JointState) -> None:
         self._core.measure(self.now(), seconds_of(state.header.stamp), state.name, state.position)
@@ -95,7 +95,7 @@ class Executor(Shell):
         return response
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._core.stop(self.now())
+        self._core.stop()
         self._tick()
         response.success = True
         return response

@@ -38,7 +38,7 @@ class Policy:
         self.sizes = parameters.sizes
         self._require_consistent(checkpoint)  # before minutes of reading
         horizons = settings.mixture or (settings.horizon,)
-        self._engine = Engine(parameters.read(settings.dtype), horizons, settings.max_tokens)
+        self._engine = Engine(lambda: parameters.read(settings.dtype), horizons, settings.max_tokens)
 
     def infer(
         self,
