@@ -11,3 +11,4 @@ EPISODE = "episode_result"
 
 START_SERVICE = "executor/start"
 STOP_SERVICE = "executor/stop"
+RESET_SERVICE = "executor/reset"

@@ -96,6 +96,8 @@ def test_joint_states_that_stop_brake_the_arms_for_good():
     bench.measuring = True
     assert bench.run(1).executor.state is State.FAULT
     assert "joint state of left_joint1 is stale" in bench.executor.cause
+    bench.executor.reset()
+    assert bench.run(1).executor.state is State.IDLE
     assert len(bench.requests) == 1
 
 

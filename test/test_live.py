@@ -50,7 +50,7 @@ class Run:
         return self._log.read_text()
 
     def assert_ends(self, status):
-        assert self.process.wait(30) == status, self.log
+        assert self.process.wait(60) == status, self.log
         assert not psutil.wait_procs(self.nodes.values(), 0.1)[1]
         assert "Traceback" not in self.log
 
@@ -139,13 +139,15 @@ def test_a_killed_executor_leaves_the_arms_at_the_end_of_its_last_message(folder
     np.testing.assert_allclose(measured[:, :6], [end.positions[:6] for end in ends], atol=0.2)
 
 
-def test_frozen_sensors_end_the_run_with_a_fault(folder):
-    with running(folder) as run:
+def test_frozen_sensors_are_a_fault_that_costs_one_episode(folder):
+    with running(folder, "episodes:=2") as run:
         run.nodes["simulator"].suspend()
         time.sleep(1.6)
         run.nodes["simulator"].resume()
-        run.assert_ends(1)
-    assert "error: the run ends on a fault: the joint state of left_joint1 is stale" in run.log
+        run.assert_ends(0)
+    first, second = recorded(folder)["/episode_result"]
+    assert "the joint state of left_joint1 is stale" in first.fault
+    assert (first.success, second.fault) == (False, "")
 
 
 def test_the_nodes_do_not_outlive_a_killed_launcher(folder):

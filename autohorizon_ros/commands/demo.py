@@ -28,6 +28,7 @@ def main(options: Options) -> Outcome:
             f"{metrics['executed_horizon']:.0f} rows run per chunk, {metrics['calls_per_second']:.1f} policy calls a "
             f"second, holding or slowed {metrics['hold_fraction']:.0%} of the time"
         )
+    lines += [f"fault in episode {number}: {e.fault}" for number, e in enumerate(episodes, start=1) if e.fault]
     lines.append(f"bag: {graph.bag}")
     figures = {"episodes": len(episodes), "successes": successes, **metrics, "bag": str(graph.bag)}
     return Outcome("\n".join(lines), figures, status)

@@ -99,6 +99,11 @@ class Executor:
         if self.state in (State.RUNNING, State.HOLDING):
             self._brake(State.STOPPING, "")
 
+    def reset(self) -> None:
+        """Clear a fault. Nothing moves until the next start."""
+        if self.state is State.FAULT:
+            self.state, self.cause = State.STOPPING, ""
+
     def tick(self, now: float) -> None:
         if self.state is State.STOPPING and self.at_rest(now):
             self.state = State.IDLE

@@ -5,10 +5,9 @@ from collections import deque
 
 from autohorizon_ros.control.exchange import PolicyTraits
 from autohorizon_ros.control.robot import Timing
-from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.control.strategies import SOFT_ROWS, Strategy
 from autohorizon_ros.errors import InputError
 
-SOFT_ROWS = 5  # of overlap beyond the frozen rows, at least
 REMEMBERED = 10  # delays
 PERSISTENT = 3  # delays in a row that do not fit are more than a hiccup
 OBSERVATION_AGE = 0.02  # s, assumed until a delay has been measured
@@ -29,9 +28,12 @@ class Schedule:
         """The forecast: the longest recent delay, as far as it fits the chunk."""
         return min(self._rows(max(self._delays)), self._longest)
 
-    def ask_at(self, trusted: int) -> int:
-        """The row at which to ask so that the successor arrives as the `trusted` rows end, or as soon as it can."""
-        return min(max(trusted - self.delay, self.delay), self._horizon - self.delay - SOFT_ROWS)
+    def ask_at(self, trusted: int, soft_rows: int) -> int:
+        """The row at which to ask so that the successor arrives as the `trusted` rows end.
+
+        It is earlier if that would leave fewer than `soft_rows` to blend with, and never before the delay.
+        """
+        return max(min(trusted, self._horizon - soft_rows) - self.delay, self.delay)
 
     def problem(self) -> str:
         """Empty while asking ahead can keep up."""

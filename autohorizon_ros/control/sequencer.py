@@ -10,9 +10,9 @@ from autohorizon_ros.control.exchange import Chunk, Request
 from autohorizon_ros.control.faults import Fault
 from autohorizon_ros.control.motion import Command, Motion
 from autohorizon_ros.control.plan import Plan
-from autohorizon_ros.control.schedule import SOFT_ROWS, Schedule
+from autohorizon_ros.control.schedule import Schedule
 from autohorizon_ros.control.sensors import JointStates
-from autohorizon_ros.control.strategies import AdaptiveGuided, Ensemble, Fixed, Minimum, Strategy
+from autohorizon_ros.control.strategies import SOFT_ROWS, AdaptiveGuided, Ensemble, Fixed, Minimum, Strategy
 
 
 class Sequencer:
@@ -65,7 +65,8 @@ class Sequencer:
             first = self._plan.row_at(change) - self._anchor
         if self._ensemble is not None:
             rows = self._ensemble.add(rows, self._anchor)
-        self._ask_at = schedule.ask_at(trust.s_min + schedule.delay if isinstance(trust, Minimum) else selected)
+        trusted = trust.s_min + schedule.delay if isinstance(trust, Minimum) else selected
+        self._ask_at = schedule.ask_at(trusted, self._adaptive.soft_rows if self._adaptive else SOFT_ROWS)
         overridden = 0 < selected < self._ask_at + schedule.delay
         if overridden and self._adaptive and self._adaptive.short == "hold":
             self._plan = None

@@ -13,6 +13,8 @@ from autohorizon_ros.horizon import cross_horizon, pointer
 from autohorizon_ros.horizon.masks import Schedule
 from autohorizon_ros.schema import Schema
 
+SOFT_ROWS = 5  # of overlap beyond the frozen rows, at least
+
 
 class Fixed(Schema):
     steps: PositiveInt = 25
@@ -68,6 +70,7 @@ class Guided(Schema):
 class AdaptiveGuided(Guided):
     """The choices that arise when a selector sets the horizon. docs/strategies.md has their measurements."""
 
+    soft_rows: Annotated[int, Field(ge=SOFT_ROWS)] = SOFT_ROWS  # kept for blending, however many are trusted
     mask_end: Literal["chunk", "horizon"] = "chunk"  # whether distrusted rows still guide
     short: Literal["overrun", "hold"] = "overrun"  # when the horizon is shorter than twice the delay
 

@@ -1,6 +1,8 @@
 """The executor node: chunks and joint states in, requests and trajectories out."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from rclpy.qos import qos_profile_sensor_data
@@ -49,8 +51,9 @@ class Executor(Shell):
         self.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
         self.create_subscription(msg.ActionChunk, topics.CHUNK, self._on_chunk, CONVERSATION)
         self.create_subscription(String, topics.CAMERA_PROBLEM, self._on_cameras, LATCHED)
-        self.create_service(Trigger, topics.START_SERVICE, self._on_start)
-        self.create_service(Trigger, topics.STOP_SERVICE, self._on_stop)
+        self.create_service(Trigger, topics.START_SERVICE, partial(self._on_call, self._start))
+        self.create_service(Trigger, topics.STOP_SERVICE, partial(self._on_call, self._core.stop))
+        self.create_service(Trigger, topics.RESET_SERVICE, partial(self._on_call, self._core.reset))
         self.create_timer(executor.TICK, self._tick)
 
     def request(self, request: Request) -> None:
@@ -83,21 +86,18 @@ class Executor(Shell):
     def _on_cameras(self, problem: String) -> None:
         self._core.camera_problem = problem.data
 
-    def _on_start(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _start(self) -> None:
+        if self.stopping:
+            raise InputError("cannot start: the executor is shutting down")
+        self._core.start(self.now(), self._prompt)
+
+    def _on_call(self, act: Callable[[], None], _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
-            if self.stopping:
-                raise InputError("cannot start: the executor is shutting down")
-            self._core.start(self.now(), self._prompt)
+            act()
             response.success = True
         except InputError as error:
             response.message = str(error)
         self._tick()
-        return response
-
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._core.stop()
-        self._tick()
-        response.success = True
         return response
 
     def _tick(self) -> None:

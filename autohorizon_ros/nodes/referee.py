@@ -1,5 +1,6 @@
 """Runs the simulator's episodes: lays out the scene, starts the executor, and gives the verdict."""
 
+import itertools
 from collections.abc import Callable, Generator
 
 from std_srvs.srv import Trigger
@@ -12,6 +13,7 @@ from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, Shell
 from autohorizon_ros.nodes.messages import stamp_of
 from autohorizon_ros.station.tasks import TIME_LIMIT, Task, task_named
 
+MAX_FAULTS = 3
 PATIENCE = 30.0  # s for anything but the policy's start, which can take minutes
 
 Steps = Generator[None]  # each `yield` waits for the next tick
@@ -31,6 +33,7 @@ class Referee:
         self._results = node.create_publisher(msg.EpisodeResult, topics.EPISODE, CONVERSATION)
         self._start = node.create_client(Trigger, topics.START_SERVICE)
         self._stop = node.create_client(Trigger, topics.STOP_SERVICE)
+        self._clear = node.create_client(Trigger, topics.RESET_SERVICE)
         node.create_subscription(msg.ExecutorStatus, topics.STATUS, self._on_status, LATCHED)
         node.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
         reset(self._task, self._seed)
@@ -50,21 +53,23 @@ class Referee:
         while not self._policy_ready:
             yield
         yield from self._until(self._connected, "to appear")
-        played = 0
-        while not 0 < self._episodes <= played:
-            yield from self._episode(self._seed + played, f"{played + 1}/{self._episodes or '∞'}")
-            played += 1
+        faults = 0  # in a row; one may be the policy's bad luck, but more will not go away
+        for played in range(self._episodes) if self._episodes else itertools.count():
+            fault = yield from self._episode(self._seed + played, f"{played + 1}/{self._episodes or '∞'}")
+            faults = faults + 1 if fault else 0
+            if faults == min(MAX_FAULTS, self._episodes or MAX_FAULTS):
+                raise InputError(f"the run ends on a fault: {fault}")
         self._node.stopping = True
 
     def _connected(self) -> bool:
         return (
-            self._start.service_is_ready()
-            and self._stop.service_is_ready()
+            all(client.service_is_ready() for client in (self._start, self._stop, self._clear))
             and all(self._node.count_publishers(topic) for topic in self._commands)
             and (not self._recorded or self._results.get_subscription_count() > 0)
         )
 
-    def _episode(self, seed: int, number: str) -> Steps:
+    def _episode(self, seed: int, number: str) -> Generator[None, None, str]:
+        """Returns the fault that ended it, if one did."""
         self._reset(self._task, seed)
         settled = self._now + self._settle + 0.02
         while True:  # the sensors can go stale between the status and the call
@@ -89,13 +94,15 @@ class Referee:
         verdict = "success" if self._success else "failure"
         self._node.get_logger().info(f"episode {number}, seed {seed}: {verdict} after {self._now - start:.1f} s")
         call = self._stop.call_async(Trigger.Request())
-        yield from self._until(lambda: call.done() and self._status.state == State.IDLE, "to stop")
+        yield from self._until(call.done, "to stop")
+        # As an operator would, before laying out the next scene.
+        call = self._clear.call_async(Trigger.Request())
+        yield from self._until(lambda: call.done() and self._status.state == State.IDLE, "to come to rest")
+        return fault
 
     def _until(self, condition: Callable[[], bool], what: str) -> Steps:
         deadline = self._now + PATIENCE
         while not condition():
-            if self._status.state == State.FAULT and self._now > deadline - PATIENCE + 1.0:  # once it has braked
-                raise InputError(f"the run ends on a fault: {self._status.cause}")
             if self._now > deadline:
                 raise InputError(f"waited {PATIENCE:g} s for the executor {what}. {self._status.cause}")
             yield
