@@ -82,7 +82,7 @@ def test_twenty_seams_accumulate_no_slowdown():
     assert (bench.path[-1][0] - bench.path[-101][0]) == pytest.approx(0.3, rel=0.02)
 
 
-@pytest.mark.parametrize("steps", [20, 30, 40])
+@pytest.mark.parametrize("steps", [18, 25, 35])
 def test_the_successor_arrives_as_the_trusted_rows_end(steps):
     bench = Bench("autohorizon_rtc", trusting(steps), latency=0.1).run(6)
     for old, new in itertools.pairwise(bench.plans):
@@ -93,7 +93,7 @@ def test_the_successor_arrives_as_the_trusted_rows_end(steps):
 @pytest.mark.parametrize("steps", [1, 4, 50])
 def test_the_overlap_never_vanishes_and_an_overrun_is_recorded(steps):
     bench = Bench("autohorizon_rtc", trusting(steps), latency=0.2).run(5)
-    assert all(len(request.previous) >= request.delay + 5 for request in bench.requests[1:])
+    assert all(len(request.previous) >= request.delay + 14 for request in bench.requests[1:])
     result = counts(bench)
     assert result.held_ticks == 0
     assert set(result.selected) == {steps}

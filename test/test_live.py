@@ -11,7 +11,8 @@ import numpy as np
 import psutil
 import pytest
 from conftest import COMMAND, autohorizon
-from mcap_ros2.reader import read_ros2_messages
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
 
 from autohorizon_ros.horizon import soft_pointer
 from autohorizon_ros.policy import load_policy
@@ -35,8 +36,9 @@ def recorded(folder):
     (bag,) = (folder / "runs").iterdir()
     assert "autohorizon_format: '1'" in (bag / "metadata.yaml").read_text()
     found = defaultdict(list)
-    for message in read_ros2_messages(str(next(bag.glob("*.mcap")))):
-        found[message.channel.topic].append(message.ros_msg)
+    with next(bag.glob("*.mcap")).open("rb") as file:
+        for _, channel, _, message in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():
+            found[channel.topic].append(message)
     return found
 
 

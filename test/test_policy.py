@@ -94,7 +94,7 @@ def test_unguided_attention_is_that_of_a_plain_call(policy):
     case = CASES[0]
     options = {"noise": case["noise"], "previous": case["rtc/previous"], "delay": 4, "selector": "attention"}
     guided = policy.infer(*observation(case), **options)
-    probed = policy.infer(*observation(case), **options, inpainting=AttentionGuided(attention="unguided"))
+    probed = policy.infer(*observation(case), **options, inpainting=AttentionGuided(attention="unguided", beta=5))
     np.testing.assert_allclose(probed.attention, case["attention"], atol=1e-5)
     np.testing.assert_allclose(probed.actions, guided.actions, atol=1e-4)
     assert np.abs(guided.attention - case["attention"]).max() > 1e-3

@@ -65,8 +65,8 @@ def test_the_example_policy_file_is_valid_and_its_paths_start_at_the_file(tmp_pa
 
 
 def test_strategy_options_reach_the_part_that_owns_them():
-    strategy = Strategy.parse("rtc:s_min=10, schedule=linear,beta=1e1")
-    assert (strategy.trust, strategy.join) == (Minimum(s_min=10), Guided(schedule="linear", beta=10))
+    strategy = Strategy.parse("rtc:s_min=10, schedule=linear,beta=2e1")
+    assert (strategy.trust, strategy.join) == (Minimum(s_min=10), Guided(schedule="linear", beta=20))
     assert {name for name in STRATEGIES if Strategy.parse(name).waits} == {
         "autohorizon",
         "autohorizon_custom",

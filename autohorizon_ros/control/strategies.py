@@ -63,14 +63,15 @@ class Paint(Schema):
 
 class Guided(Schema):
     schedule: Schedule = "exp"
-    beta: PositiveFloat = 5.0  # the guidance clip
+    # The guidance clip. A step pulls by at most beta / denoising_steps, and the paper's 5 and 5 make that 1.
+    beta: PositiveFloat = 10.0
     denoising_steps: Annotated[int, Field(ge=pointer.ATTENTION_STEP, le=100)] = 10
 
 
 class AdaptiveGuided(Guided):
     """The choices that arise when a selector sets the horizon. docs/strategies.md has their measurements."""
 
-    soft_rows: Annotated[int, Field(ge=SOFT_ROWS)] = SOFT_ROWS  # kept for blending, however many are trusted
+    soft_rows: Annotated[int, Field(ge=SOFT_ROWS)] = 15  # kept for blending, however many are trusted
     mask_end: Literal["chunk", "horizon"] = "chunk"  # whether distrusted rows still guide
     short: Literal["overrun", "hold"] = "overrun"  # when the horizon is shorter than twice the delay
 

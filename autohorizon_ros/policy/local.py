@@ -21,6 +21,7 @@ from autohorizon_ros.settings.policy import CameraKey, ModelSettings
 
 CAMERA_KEYS: tuple[str, ...] = get_args(CameraKey)
 DENOISING_STEPS = 10
+PAPER_BETA = 5.0
 SELECTORS: dict[str, Selector] = {"attention": Attention(), "consensus": Consensus()}
 
 Images = Mapping[str, NDArray[np.uint8]]
@@ -62,14 +63,14 @@ class Policy:
             selector: the rule that fills in `horizon`, with `attention` or `disagreement`.
             previous: (rows, joints) of the old plan to inpaint, in absolute robot units, starting at the new row 0.
             delay: how many of those are frozen.
-            inpainting: how to inpaint; RTC with its defaults unless given.
+            inpainting: how to inpaint; by default RTC with the paper's mask and clip.
         """
         horizon, width = self.settings.horizon, self.sizes.action_width
         rule = self._selector(selector)
         joints = _numbers("state", state, self.joints)
         if noise is None:
             noise = np.random.default_rng(seed).standard_normal((horizon, width), np.float32)
-        method = Guided() if inpainting is None else inpainting
+        method = Guided(beta=PAPER_BETA) if inpainting is None else inpainting
         sampler, target = self._target(previous, delay, joints, method)
         rows, trace = self._engine.sample(
             self._pictures(images),
