@@ -27,7 +27,18 @@ Episodes = dict[Cell, list[Tally]]
 
 
 def tuning(out: Path) -> None:
-    ours = ("soft_rows=5", "soft_rows=15", "soft_rows=25", "soft_rows=30", "beta=5", "attention=unguided")
+    ours = (
+        "soft_rows=5",
+        "soft_rows=15",
+        "soft_rows=25",
+        "soft_rows=30",
+        "beta=5",
+        "attention=unguided",
+        "mask_end=horizon",
+        "soft_rows=25,mask_end=horizon",
+        "schedule=zeros",
+        "soft_rows=30,schedule=zeros",
+    )
     episodes: Episodes = {}
     for name, options, count in (
         (OURS, ours, 80),

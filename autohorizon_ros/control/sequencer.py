@@ -43,7 +43,7 @@ class Sequencer:
             delay = min(self._schedule.delay, len(previous))
             previous[:delay] = self._motion.commands(plan.time_of(self._anchor + np.arange(delay)))
             if self._adaptive and self._adaptive.mask_end == "horizon":
-                previous = previous[: max(plan.selected - self._anchor, delay + SOFT_ROWS)]
+                previous = previous[: delay + SOFT_ROWS]  # the trusted rows end with the frozen ones
         return Request(request_id, 0.0, prompt, state, previous, delay)
 
     def join(self, now: float, request_id: int, chunk: Chunk) -> Command:
