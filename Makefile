@@ -26,7 +26,7 @@ test: setup
 # The build is for the messages. The .pth file puts this checkout first, so that edits need no rebuild.
 .venv/.package: .venv/.dependencies $(wildcard msg/*.msg) CMakeLists.txt setup.py
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --force-reinstall .
-	rm -rf build *.egg-info
+	rm -rf *.egg-info
 	$(BIN)/python scripts/link_checkout.py
 	touch $@
 

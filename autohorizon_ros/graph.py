@@ -20,6 +20,11 @@ from autohorizon_ros.station.tasks import TASKS, task_named
 SHUTDOWN_SECONDS = 8  # for the nodes to brake and close the bag, before they are terminated
 
 
+def _yaml(value: object) -> str:
+    """rcl reads each parameter as YAML. Quoted and escaped, a prompt such as `no` or `a: b` stays text."""
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False))
+
+
 @dataclass(frozen=True)
 class Process:
     name: str
@@ -33,8 +38,7 @@ class Process:
         if self.namespace:
             arguments += ["-r", f"__ns:=/{self.namespace.strip('/')}"]
         for key, value in self.parameters.items():
-            # rcl reads each value as YAML. Quoted, a prompt such as `no` or `a: b` stays text.
-            arguments += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+            arguments += ["-p", f"{key}:={_yaml(value)}"]
         return arguments
 
 

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 import pytest
-from bench import LIMITS, START, Bench, official, ramp
+from bench import START, Bench, official, ramp
 
-from autohorizon_ros.control.exchange import Chunk, PolicyTraits
+from autohorizon_ros.control.exchange import PolicyTraits
 from autohorizon_ros.control.executor import State
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.horizon import Horizon
@@ -181,10 +181,9 @@ def test_a_policy_for_another_robot_is_refused():
         Bench().executor.connect(PolicyTraits(50, 30.0, 7, False, 0.1))
 
 
-def test_joint_states_in_degrees_are_caught_before_any_request():
-    bench = Bench(policy=lambda request: Chunk(np.tile(request.state, (50, 1))), pose=np.degrees(START_POSE)).run(1)
-    assert f"{LIMITS.names[0]} at -34.916, far outside" in bench.executor.cause
-    assert not bench.requests
+def test_joint_states_in_degrees_are_refused_before_anything_is_sent():
+    with pytest.raises(InputError, match=r"cannot start.*left_joint1 at -34\.916, far outside"):
+        Bench(pose=np.degrees(START_POSE))
 
 
 @pytest.mark.parametrize("scale", [1.0, 0.05])

@@ -21,7 +21,7 @@ from autohorizon_ros.settings.station import SIMULATED_STATION
 from autohorizon_ros.stamps import seconds_of
 
 SEED = 500_000
-PROMPT = "no: \"$(x)\" # 'π' 🔴 \\n"
+PROMPT = "no: \"$(x)\" # 'π' 🔴\x7f\u2028 \\n"
 
 
 @pytest.fixture

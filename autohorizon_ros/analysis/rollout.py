@@ -44,8 +44,10 @@ class Rollout:
         simulation.reset(task, seed)
         self._now = START
         self._rng = np.random.default_rng([seed, 1])
-        self._follower = Follower(JOINTS, simulation.positions)
         self._names = list(self.station.joints)
+        self._columns = list(map(JOINTS.index, self._names))
+        command = simulation.positions
+        self._follower = Follower(self._names, command[self._columns])
         self._replies: list[tuple[float, int, Chunk]] = []
         executor = Executor(self.strategy, self.station.limits, self.station.timing, self)
         executor.connect(traits_of(self.settings, self.latency + self.jitter))
@@ -61,7 +63,8 @@ class Rollout:
             while self._replies and self._replies[0][0] < period_end:
                 self._now, request_id, chunk = self._replies.pop(0)
                 executor.receive(self._now, request_id, chunk)
-            simulation.step(self._follower.sample(period_end))
+            command[self._columns] = self._follower.sample(period_end)
+            simulation.step(command)
         return tally(self.plans, self._names, START, self._now, simulation.judge.success, self.calls, executor.cause)
 
     def now(self) -> float:
@@ -76,7 +79,7 @@ class Rollout:
 
     def command(self, plan: Plan, trajectory: Trajectory) -> None:
         self.plans.append(plan)
-        measured = self.simulation.positions, self.simulation.velocities
+        measured = self.simulation.positions[self._columns], self.simulation.velocities[self._columns]
         self._follower.accept(self._now, trajectory.start, self._names, points_of(trajectory), measured)
 
     def warn(self, message: str) -> None:

@@ -82,7 +82,13 @@ class Executor:
             return self.cause or f"the executor is {self.state}"
         if not self._connected:
             return "the policy is not ready"
-        return self._joints.problem(now, self._timing.max_state_age) or self.camera_problem
+        if problem := self._joints.problem(now, self._timing.max_state_age):
+            return problem
+        try:  # in the wrong unit, even holding the measured pose would be a lunge
+            faults.check_range("the joint state", self._joints.positions[None], self._limits)
+        except Fault as fault:
+            return str(fault)
+        return self.camera_problem
 
     def start(self, now: float, prompt: str) -> None:
         """Start a run from the measured pose."""
@@ -92,8 +98,6 @@ class Executor:
         self._prompt, self.state = prompt, State.RUNNING
         self._motion = Motion(pose, self._limits, self._timing, self._policy.rate, self._out.now)
         self._restart_sequence()
-        with self._braking_on_failure():
-            faults.check_range("the joint state", pose[None], self._limits)
 
     def stop(self) -> None:
         if self.state in (State.RUNNING, State.HOLDING):

@@ -60,7 +60,8 @@ class Euler:
         """PAINT (arXiv 2606.19774): start from the noise that would have led to the fully weighted rows."""
         frozen = target.weights[:, None] == 1
         x = jnp.where(frozen, target.rows, self.plain(noise)[0])
-        inverted, _ = self._scan(self.field, x, jnp.arange(self.steps, 0, -1), 1 / self.steps)
+        # Retrace the forward steps at their own times. At t = 0, which they never use, the field is unreliable.
+        inverted, _ = self._scan(self.field, x, jnp.arange(self.steps)[::-1], 1 / self.steps)
         return self.plain(jnp.where(frozen, inverted, noise))
 
     def _denoise(self, field: Field, noise: Array, count: int) -> tuple[Array, Trace]:
