@@ -4,7 +4,6 @@ import hashlib
 import itertools
 from collections import Counter
 from functools import cache, lru_cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -22,6 +21,7 @@ from autohorizon_ros.graph import require_simulated_fit
 from autohorizon_ros.model.engine import keep_compiled_programs
 from autohorizon_ros.policy.local import Policy
 from autohorizon_ros.schema import Schema
+from autohorizon_ros.settings import PACKAGE
 from autohorizon_ros.settings.arguments import MAX_LATENCY_MS, MAX_SEED, UserPath, bundled_checkpoint
 from autohorizon_ros.settings.policy import PolicySettings
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
@@ -111,8 +111,14 @@ def _checked_fingerprint(grid: Grid, cell: Cell) -> str:
     schedule_for(strategy, traits_of(settings, (cell.latency_ms + cell.jitter_ms) / 1000), station.timing)
     # Orbax's manifest names its data files by random ids, so it differs whenever the weights do.
     files = [checkpoint / "params" / "manifest.ocdbt", settings.tokenizer, *sorted(checkpoint.glob("assets/**/*.json"))]
-    described = [version("autohorizon_ros"), station, settings.model_dump(exclude={"tokenizer"}), strategy]
+    described = [_source_digest(), station, settings.model_dump(exclude={"tokenizer"}), strategy]
     return hashlib.sha256(b"".join([repr(described).encode(), *map(Path.read_bytes, files)])).hexdigest()[:16]
+
+
+@cache
+def _source_digest() -> str:
+    files = sorted([*PACKAGE.glob("*/*.py"), *PACKAGE.glob("station/*.xml")])
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 _station = cache(StationSettings.read)

@@ -32,6 +32,8 @@ def write_parameters(checkpoint: Path, tensors: Mapping[str, ArrayLike]) -> None
         node[leaf] = tensor
     with ocp.PyTreeCheckpointer() as checkpointer:
         checkpointer.save(checkpoint.resolve() / "params", {"params": tree}, force=True)
+    for marker in checkpoint.glob("params/commit_success.txt"):  # Orbax writes the absolute path into it
+        marker.write_text("")
 
 
 def write_statistics(checkpoint: Path, state: NDArray[np.float64], actions: NDArray[np.float64]) -> None:
