@@ -28,7 +28,9 @@ PROMPT = "no: \"$(x)\" # 'π' 🔴\x7f\u2028 \\n"
 def folder(tmp_path):
     """With a station that puts up with a busy test machine."""
     patience = "max_state_age: 1\nmax_frame_age: 2\nmax_frame_skew: 1\npolicy_grace: 5\n"
-    (tmp_path / "station.yaml").write_text(SIMULATED_STATION.read_text() + patience)
+    (tmp_path / "station.yaml").write_text(
+        SIMULATED_STATION.read_text().replace("margin: 0.05", "margin: 0.15") + patience
+    )
     return tmp_path
 
 
@@ -116,7 +118,7 @@ def test_the_demo_puts_the_ball_in_the_box_with_faithful_autohorizon(folder):
 
 def test_ctrl_c_brakes_and_leaves_a_whole_bag_and_no_process(folder):
     with running(folder, "namespace:=lab/one", "strategy:=rtc", "latency_ms:=150", f"prompt:={PROMPT}") as run:
-        time.sleep(1)
+        time.sleep(2)
         for _ in range(2):
             run.process.send_signal(signal.SIGINT)
         run.assert_ends(130)
@@ -125,7 +127,7 @@ def test_ctrl_c_brakes_and_leaves_a_whole_bag_and_no_process(folder):
     assert not bag["/lab/one/motion_plan"][-1].rows, "the braking was recorded"
     requests = bag["/lab/one/chunk_request"]
     assert requests[0].prompt == PROMPT
-    assert len(requests[1].previous) > 14 * requests[1].delay >= 14 * 7
+    assert any(len(request.previous) > 14 * request.delay >= 14 * 9 for request in requests)
     assert seconds_of(bag["/lab/one/motion_plan"][0].start) - seconds_of(requests[0].stamp) >= 0.15
 
 

@@ -101,7 +101,7 @@ def test_unguided_attention_is_that_of_a_plain_call(policy):
 
 
 @pytest.mark.parametrize("inpainting", [Guided(), Guided(denoising_steps=5), Paint()])
-def test_rows_to_inpaint_are_anchored_to_the_new_state(policy, inpainting):
+def test_rows_to_inpaint_are_anchored_to_the_new_state(inpainting):
     """With the state out of the prompt, moving state and old rows together must move the chunk by just that."""
     blind = load_policy(DATA / "pi05", dtype="float32", **SETTINGS | {"state_in_prompt": False})
     images, state, prompt = observation(CASES[0])

@@ -13,6 +13,7 @@ from autohorizon_ros.settings.files import read_yaml
 
 SIMULATED_STATION = CONFIG / "station.yaml"
 
+MAX_JOINTS = 64  # YAML aliases could otherwise multiply a small file into millions of entries
 NAME = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 Topic = Annotated[str, Field(pattern=rf"^/?{NAME}(/{NAME})*$", max_length=200)]
 
@@ -34,7 +35,7 @@ class Joint(Schema):
 
 class Controller(Schema):
     topic: Topic
-    joints: Annotated[tuple[str, ...], Field(min_length=1)]
+    joints: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_JOINTS)]
 
 
 class Camera(Schema):
@@ -42,8 +43,8 @@ class Camera(Schema):
 
 
 class StationSettings(Schema):
-    joints: Annotated[dict[str, Joint], Field(min_length=1)]  # in the policy's order
-    controllers: tuple[Controller, ...]
+    joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]  # in the policy's order
+    controllers: Annotated[tuple[Controller, ...], Field(max_length=MAX_JOINTS)]
     cameras: dict[str, Camera]
     joint_states: Topic = "joint_states"
     speed_scale: Annotated[float, Field(ge=0.05, le=1)] = 1.0
