@@ -101,5 +101,4 @@ def require_simulated_fit(station: StationSettings, policy: PolicySettings, stra
         for name in names:
             if name not in known:
                 raise InputError(unknown(kind, name, known))
-    if len(policy.relative) != len(station.joints):
-        raise InputError(f"the policy moves {len(policy.relative)} joints, but the station has {len(station.joints)}")
+    station.limits.require_joints(len(policy.relative))

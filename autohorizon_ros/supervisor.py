@@ -7,15 +7,14 @@ import sys
 import time
 
 from autohorizon_ros.graph import SHUTDOWN_SECONDS, Graph
+from autohorizon_ros.signals import collect_stop_signals
 
 INTERRUPTED = 128 + signal.SIGINT
 
 
 def supervise(graph: Graph) -> int:
     """Run until a node ends or a signal comes, then stop the rest. Returns the exit status."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: signals.append(number))
+    signals = collect_stop_signals()
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for process in graph.processes:

@@ -88,7 +88,7 @@ def test_the_timeline_refuses_what_bypassed_the_limiter(step, limit):
     states[:, 0, 1] += step
     with pytest.raises(Fault, match=f"({limit}) limit of left_joint2"):
         timeline.replace(0.0, 4, states)
-    np.testing.assert_array_equal(timeline.positions(1.0), START_POSE)
+    np.testing.assert_array_equal(timeline.position(1.0), START_POSE)
 
 
 def test_rows_within_the_limits_are_followed_closely():

@@ -65,8 +65,7 @@ class Executor:
         """Take on a policy that has become ready, or refuse one that cannot work."""
         if self.state in (State.RUNNING, State.HOLDING):
             self._brake(State.FAULT, "the policy restarted during a run")
-        if policy.joints != len(self._limits.names):
-            raise InputError(f"the policy moves {policy.joints} joints, but the station has {len(self._limits.names)}")
+        self._limits.require_joints(policy.joints)
         self._schedule = schedule_for(self._strategy, policy, self._timing)
         self._policy, self._connected = policy, True
 
@@ -116,7 +115,7 @@ class Executor:
         with self._braking_on_failure():
             if problem := self._joints.problem(now, self._timing.max_state_age):
                 raise Fault(problem)
-            command = self._motion.timeline.positions(self._joints.stamp)
+            command = self._motion.timeline.position(self._joints.stamp)
             faults.check_gap("the controller does not follow: the arm", self._joints.positions, command, self._limits)
             if not self.camera_problem:
                 self.state, self.cause = State.RUNNING, ""

@@ -69,11 +69,13 @@ class Limiter:
             yield np.array(current := following)
 
         self._solve(current, self._still, reference[-1].tolist())
-        if strays(self._sample()).any():  # from rest, the way to the last row is monotonic
+        ending = self._sample()
+        if strays(ending).any():  # from rest, the way to the last row is monotonic
             braking = self.brake(np.array(current))
             yield from braking
             self._solve(braking[-1].tolist(), self._still, reference[-1].tolist())
-        yield from self._sample()
+            ending = self._sample()
+        yield from ending
 
     def _velocities(self, reference: NDArray[np.float64]) -> NDArray[np.float64]:
         first, last = (round((LOOK_AHEAD + side * VELOCITY_WINDOW / 2) / self._period) for side in (-1, 1))

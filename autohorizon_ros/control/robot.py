@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from autohorizon_ros.errors import InputError
+
 Vector = NDArray[np.float64]
 
 
@@ -20,6 +22,10 @@ class Limits:
     jerk: Vector
     max_gap: Vector  # between the command and a chunk's first row, or the measured position
     max_excursion: Vector  # beyond the range: up to this is clipped, and more is a fault
+
+    def require_joints(self, policy_joints: int) -> None:
+        if policy_joints != len(self.names):
+            raise InputError(f"the policy moves {policy_joints} joints, but the station has {len(self.names)}")
 
 
 @dataclass(frozen=True)

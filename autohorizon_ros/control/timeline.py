@@ -58,11 +58,11 @@ class Timeline:
     def state(self, knot: int) -> NDArray[np.float64]:
         return np.asarray(self._take(np.array(knot)))
 
-    def positions(self, times: NDArray[np.float64] | float) -> NDArray[np.float64]:
-        """The command at `times`, (*times.shape, joints), to within a * period² / 6."""
-        knots, fraction = np.divmod((np.asarray(times) - self._origin) / self._timing.period, 1)
-        before, after = (self._take(knots.astype(int) + offset)[..., 0, :] for offset in (0, 1))
-        return np.asarray(before + fraction[..., None] * (after - before))
+    def position(self, time: float) -> Vector:
+        """The command at `time`, to within a * period² / 6."""
+        knot, fraction = divmod((time - self._origin) / self._timing.period, 1)
+        before, after = self._take(int(knot) + np.arange(2))[:, 0]
+        return np.asarray(before + fraction * (after - before))
 
     def replace(self, now: float, knot: int, states: States) -> Trajectory:
         """Let `states` follow `knot`, and return the message that says so.

@@ -58,7 +58,9 @@ class Engine:
     ) -> tuple[NDArray[np.float32], Trace]:
         """`images` is (cameras, size, size, 3), without absent cameras. Returns normalised rows, on the host."""
         if steps not in self._modulations:
-            self._modulations[steps] = _modulations(self._conditioning, np.linspace(1, 0, steps + 1, dtype=np.float32))
+            self._modulations[steps] = _modulations(
+                self._conditioning, np.linspace(1, 0, steps, endpoint=False, dtype=np.float32)
+            )
         text = np.zeros((1, next(size for size in self.buckets if size >= len(tokens))), np.int32)
         text[0, : len(tokens)] = tokens
         prefix = self._prefix(_encode_images(self._vision, images[None]), text, len(tokens))
@@ -96,7 +98,7 @@ def _encode_prefix(backbone: Backbone, images: Array, text: Array, length: Array
 def _denoise(
     expert: Expert,
     prefix: gemma.Prefix,
-    modulations: Array,  # (steps + 1, norms, 3 * width)
+    modulations: Array,  # (steps, norms, 3 * width)
     noise: Array,
     target: Target | None,
     horizons: tuple[int, ...],
@@ -108,7 +110,7 @@ def _denoise(
         return fused.velocity, Trace(attention[0, 0], fused.disagreement)
 
     # On a GPU the steps are bound by kernel launches, and XLA leaves loops out of its CUDA graphs.
-    euler = Euler(field, len(modulations) - 1, unroll=jax.default_backend() == "gpu")
+    euler = Euler(field, len(modulations), unroll=jax.default_backend() == "gpu")
     if target is None:
         return euler.plain(noise)
     return {"guided": euler.guided, "probed": euler.probed, "painted": euler.painted}[sampler](noise, target)

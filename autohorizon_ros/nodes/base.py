@@ -1,7 +1,6 @@
 """What all nodes share: parameters, quality of service, and an orderly end."""
 
 import os
-import signal
 import time
 from typing import Any
 
@@ -13,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from autohorizon_ros.settings.arguments import Arguments
+from autohorizon_ros.signals import collect_stop_signals
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Durable, so that nothing is lost to a node that is still being discovered. Ids make old messages harmless.
@@ -49,9 +49,7 @@ class Shell(Node):
 
 def run(kind: type[Shell]) -> None:
     """Spin until a signal comes, the launcher dies or the node stops itself; then until it may end."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: signals.append(number))
+    signals = collect_stop_signals()
     launcher = os.getppid()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -72,11 +72,8 @@ class Observer(Shell):
             self._problems.publish(String(data=problem))
         if self._request is None or problem or not in_step or stamps[oldest] < seconds_of(self._request.not_before):
             return
-        images = [
-            image_of(letterbox(picture_of(frame), size), frame.header)
-            for frame in map(self._frames.get, names)
-            if frame
-        ]
+        frames = [self._frames[name] for name in names]
+        images = [image_of(letterbox(picture_of(frame), size), frame.header) for frame in frames]
         self._observations.publish(
             msg.Observation(request=self._request, camera_keys=self._policy.camera_keys, images=images)
         )

@@ -27,10 +27,10 @@ def build_model() -> Any:
 class Simulation:
     """Joint values are in the order of `JOINTS`: radians, and grippers from 0 (closed) to 1 (open)."""
 
-    def __init__(self, picture_size: tuple[int, int] = PICTURE_SIZE) -> None:
+    def __init__(self) -> None:
         self.model = build_model()
         self.data = mujoco.MjData(self.model)
-        width, height = picture_size
+        width, height = PICTURE_SIZE
         self.model.vis.global_.offwidth, self.model.vis.global_.offheight = width, height
         try:
             self._renderer = mujoco.Renderer(self.model, height, width)
