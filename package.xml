@@ -15,6 +15,9 @@
   <depend>sensor_msgs</depend>
 
   <!-- The Python libraries come from pip: see docs/install.md. -->
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>iproute2</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from autohorizon_ros.errors import report_errors
+from autohorizon_ros.topics import SERVICES
 
 STRATEGY = "NAME or NAME:key=value,... (default autohorizon; docs/strategies.md lists them)"
 TASKS = "ball_in (default), ball_out or moving_ball"
@@ -40,6 +41,15 @@ def parser() -> argparse.ArgumentParser:
 
     run = command("run", "start what the launch file starts, without `ros2 launch`")
     run.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="see docs/configuration.md")
+
+    check = command("check", "a preflight: start the nodes, examine them, and offer one small slow move")
+    check.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="those of `run`")
+    check.add_argument("--move", action="store_true", help="consent to the move, instead of being asked")
+
+    control = command("control", "command a running executor; each action waits for the one before")
+    actions = ["status", *SERVICES]
+    control.add_argument("actions", nargs="+", choices=actions, metavar="ACTION", help=", ".join(actions))
+    control.add_argument("--namespace", metavar="NS", help="the executor's")
 
     evaluate = command("eval", "compare strategies in virtual time, on the same seeds")
     evaluate.add_argument("--strategy", nargs="+", action="extend", metavar="S", help=STRATEGY)

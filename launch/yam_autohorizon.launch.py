@@ -3,15 +3,19 @@
 import difflib
 
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
-from launch.events.process import ProcessExited
+from launch.actions import DeclareLaunchArgument, EmitEvent, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnShutdown
+from launch.events import Shutdown as ShutdownEvent
+from launch.events import matches_action
+from launch.events.process import ProcessExited, SignalProcess
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
 from autohorizon_ros.errors import InputError, unknown
-from autohorizon_ros.graph import SHUTDOWN_SECONDS, describe
+from autohorizon_ros.graph.description import describe
 from autohorizon_ros.settings.arguments import Arguments
+from autohorizon_ros.signals import PARK
 
 FIELDS = Arguments.model_fields
 
@@ -35,19 +39,24 @@ def start(context: LaunchContext) -> list[Action]:
             raise InputError(unknown("argument", name, FIELDS))
     given = {name: value for name, value in context.launch_configurations.items() if name in FIELDS and value}
     graph = describe(Arguments.parse(given, "launch arguments"))
-    nodes = [
-        Node(
-            executable=process.python,
+    nodes = {
+        process.name: Node(
+            executable=process.program,
             arguments=process.arguments,
             exec_name=process.name,
             additional_env=graph.environment,
             output="screen",
-            sigterm_timeout=str(SHUTDOWN_SECONDS),
+            sigterm_timeout=str(process.patience),
             on_exit=end,
         )
         for process in graph.processes
-    ]
-    return [LogInfo(msg=graph.how_to_join), *nodes]
+    }
+
+    def park(event: ShutdownEvent, _: LaunchContext) -> Action | None:
+        signal = SignalProcess(signal_number=PARK, process_matcher=matches_action(nodes["executor"]))
+        return EmitEvent(event=signal) if event.due_to_sigint else None
+
+    return [LogInfo(msg=graph.advice), *nodes.values(), RegisterEventHandler(OnShutdown(on_shutdown=park))]
 
 
 def end(event: ProcessExited, context: LaunchContext) -> Action | None:

@@ -1,5 +1,5 @@
-# Latched, and published on every change.
+# Of the executor, or of the YAM driver. Latched, and published on every change.
 
 builtin_interfaces/Time stamp
-string state  # waiting, idle, running, holding, stopping or fault
-string cause  # why it waits, holds or has faulted
+string state  # docs/hardware.md lists them
+string cause  # why it waits, cannot be armed, holds or has faulted

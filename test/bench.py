@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from ruamel.yaml import YAML
 
 from autohorizon_ros.control.exchange import Chunk, PolicyTraits
 from autohorizon_ros.control.executor import TICK, Executor
@@ -11,10 +12,15 @@ from autohorizon_ros.horizon import Horizon
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
 from autohorizon_ros.station.follower import Follower, points_of
 from autohorizon_ros.station.layout import START_POSE
+from autohorizon_ros.station.robot import robot_of
 
 STATION = StationSettings.read(SIMULATED_STATION)
 LIMITS = STATION.limits
 START = 1000.0
+
+
+def station_of(text):
+    return StationSettings.parse(YAML(typ="base", pure=True).load(text), "station")
 
 
 def official(steps, method="soft_pointer"):
@@ -33,7 +39,20 @@ def ramp(request, speed=0.3, rows=50, steps=20):
 class Bench:
     """`policy(request)` gives a chunk, an error text, or None for no reply."""
 
-    def __init__(self, strategy="autohorizon", policy=ramp, latency=0.1, rows=50, rate=30.0, pose=START_POSE, **timing):
+    def __init__(
+        self,
+        strategy="autohorizon",
+        policy=ramp,
+        latency=0.1,
+        rows=50,
+        rate=30.0,
+        pose=START_POSE,
+        station=STATION,
+        real=False,
+        dry_run=False,
+        **timing,
+    ):
+        """A `real` one starts disarmed. Any other is running."""
         self.policy, self.latency = policy, latency
         self.time, self.held_up = START, 0.0
         self.pose = pose.copy()
@@ -41,10 +60,26 @@ class Bench:
         self.measuring = self.following = True
         self.requests, self.plans, self.trajectories, self.warnings, self.replies = [], [], [], [], []
         self.asked_at, self.sent_at, self.path = [], [], []
-        self.timing = dataclasses.replace(STATION.timing, **timing)
-        self.executor = Executor(Strategy.parse(strategy), LIMITS, self.timing, self)
+        self.streamed, self.dry_run = [], dry_run
+        self.timing = dataclasses.replace(station.timing, **timing)
+        self.robot = dataclasses.replace(robot_of(station), timing=self.timing)
+        self.executor = Executor(Strategy.parse(strategy), self.robot, self, needs_arming=real, dry_run=dry_run)
         self.executor.connect(PolicyTraits(rows, rate, 14, True, latency))
-        self.start()
+        if real:
+            self.run(0.1)
+        else:
+            self.start()
+
+    def do(self, *actions):
+        for action in actions:
+            arguments = {"start": [self.time, "go"], "emergency_stop": ["pressed"]}
+            timed = action in ("arm", "ramp", "nudge", "resume", "end")
+            getattr(self.executor, action)(*arguments.get(action, [self.time] * timed))
+        return self
+
+    @property
+    def state(self):
+        return self.executor.state
 
     def start(self, prompt="go"):
         self.executor.measure(self.time, self.time, LIMITS.names, self.pose)
@@ -89,9 +124,12 @@ class Bench:
         self.plans = [*(other for other in self.plans if other.start != plan.start), plan]
         self.trajectories.append(trajectory)
         self.sent_at.append(self.time)
-        self.follower.accept(
-            self.time, trajectory.start, LIMITS.names, points_of(trajectory), (self.pose, 0 * self.pose)
-        )
+        if not self.dry_run:
+            measured = self.pose, 0 * self.pose
+            self.follower.accept(self.time, trajectory.start, LIMITS.names, points_of(trajectory), measured)
+
+    def stream(self, positions):
+        self.streamed.append(positions)
 
     def warn(self, message):
         self.warnings.append(message)

@@ -1,13 +1,12 @@
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from rig import COMMAND
 
 DATA = Path(__file__).parent / "data"
-COMMAND = Path(sys.executable).with_name("autohorizon")
 RELATIVE = ([True] * 6 + [False]) * 2
 
 

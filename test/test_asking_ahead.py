@@ -8,7 +8,7 @@ from bench import LIMITS, START, Bench, ramp
 
 from autohorizon_ros.analysis.tally import tally
 from autohorizon_ros.control.ensemble import TemporalEnsemble
-from autohorizon_ros.control.executor import State
+from autohorizon_ros.control.states import State
 from autohorizon_ros.errors import InputError
 
 

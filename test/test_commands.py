@@ -22,7 +22,7 @@ from autohorizon_ros.training.checkpoint import tensors_of, write_parameters
         (["run", f"checkpoint:={DATA / 'pi05'}"], "pass it as policy:=FILE"),
         (["run", "stratgy:=rtc"], "the nearest is 'strategy'"),
         (["run", "strategy=rtc"], "NAME:=VALUE"),
-        (["run", "robot:=ur5"], "robot: Input should be 'sim'"),
+        (["run", "robot:=ur5"], "robot: Input should be 'sim', 'yam' or 'external'"),
         (["run", "namespace:=a b"], "namespace"),
         (["run", "station:=misspelt.yaml"], "the nearest is 'delivery_margin'"),
         (["run", "policy_python:=."], "is not a program"),

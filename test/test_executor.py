@@ -7,7 +7,7 @@ import pytest
 from bench import START, Bench, official, ramp
 
 from autohorizon_ros.control.exchange import PolicyTraits
-from autohorizon_ros.control.executor import State
+from autohorizon_ros.control.states import State
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.horizon import Horizon
 from autohorizon_ros.station.layout import START_POSE
@@ -111,11 +111,11 @@ def test_a_joint_state_that_is_not_finite_is_a_fault():
 
 def test_a_stale_camera_holds_until_it_is_back():
     bench = Bench("fixed:steps=50").run(0.4)
-    bench.executor.camera_problem = "camera top is stale"
+    bench.executor.readiness.camera_problem = "camera top is stale"
     assert_braked(bench, 0.25)
     assert (bench.executor.state, bench.executor.cause) == (State.HOLDING, "camera top is stale")
     held = bench.pose
-    bench.executor.camera_problem = ""
+    bench.executor.readiness.camera_problem = ""
     assert bench.run(0.5).pose[0] > held[0] + 0.01
     np.testing.assert_array_equal(bench.requests[1].state, held)
 

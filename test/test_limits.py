@@ -82,7 +82,7 @@ def test_no_trajectory_breaks_a_limit_or_jumps(seed):
     ("step", "limit"), [(0.01, "jerk|acceleration"), (0.5, "velocity"), (9, "position"), (np.nan, "position")]
 )
 def test_the_timeline_refuses_what_bypassed_the_limiter(step, limit):
-    timeline = Timeline(START_POSE, LIMITS, Bench().timing, lambda: 0.0)
+    timeline = Timeline(START_POSE, Bench().robot, lambda: 0.0)
     states = np.zeros((3, 3, 14))
     states[:, 0] = START_POSE
     states[:, 0, 1] += step

@@ -4,15 +4,13 @@ import json
 import signal
 import subprocess
 import time
-from collections import defaultdict
 from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
 import pytest
-from conftest import COMMAND, autohorizon
-from mcap.reader import make_reader
-from mcap_ros2.decoder import DecoderFactory
+from conftest import autohorizon
+from rig import COMMAND, patient, recorded
 
 from autohorizon_ros.horizon import soft_pointer
 from autohorizon_ros.policy import load_policy
@@ -27,21 +25,8 @@ PROMPT = "no: \"$(x)\" # 'π' 🔴\x7f\u2028 \\n"
 @pytest.fixture
 def folder(tmp_path):
     """With a station that puts up with a busy test machine."""
-    patience = "max_state_age: 1\nmax_frame_age: 2\nmax_frame_skew: 1\npolicy_grace: 5\n"
-    (tmp_path / "station.yaml").write_text(
-        SIMULATED_STATION.read_text().replace("margin: 0.05", "margin: 0.15") + patience
-    )
+    (tmp_path / "station.yaml").write_text(patient(SIMULATED_STATION.read_text()).replace("grace: 1", "grace: 5"))
     return tmp_path
-
-
-def recorded(folder):
-    (bag,) = (folder / "runs").iterdir()
-    assert "autohorizon_format: '1'" in (bag / "metadata.yaml").read_text()
-    found = defaultdict(list)
-    with next(bag.glob("*.mcap")).open("rb") as file:
-        for _, channel, _, message in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():
-            found[channel.topic].append(message)
-    return found
 
 
 class Run:

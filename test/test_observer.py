@@ -15,8 +15,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 
 from autohorizon_ros import msg, topics
-from autohorizon_ros.graph import Process
-from autohorizon_ros.isolation import isolated_environment
+from autohorizon_ros.graph.dds import isolated_environment
+from autohorizon_ros.graph.process import Process
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED
 from autohorizon_ros.nodes.messages import stamp_of
 from autohorizon_ros.nodes.pictures import image_of, picture_of

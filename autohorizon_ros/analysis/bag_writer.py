@@ -1,5 +1,7 @@
 """Writes a rosbag2 bag (version 9, MCAP) with its message definitions embedded."""
 
+import queue
+import threading
 from pathlib import Path
 
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
@@ -10,9 +12,12 @@ from autohorizon_ros.errors import InputError
 from autohorizon_ros.settings import PACKAGE
 
 FORMAT_KEY, FORMAT_VERSION = "autohorizon_format", "1"
+MAX_WAITING = 256 << 20  # bytes that may wait for a slow disk
 
 
 class BagWriter:
+    """Writing never waits for the disk and never raises. `loss` says what did not reach the bag."""
+
     def __init__(self, path: Path) -> None:
         if path.exists():
             raise InputError(f"{path} exists, and a bag is never overwritten")
@@ -23,6 +28,15 @@ class BagWriter:
         self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_custom_data(FORMAT_KEY, FORMAT_VERSION)
         self._writer.open()
+        self._queue: queue.SimpleQueue[tuple[Connection, int, bytes] | None] = queue.SimpleQueue()
+        self._queued = self._written = 0  # bytes; each has one thread that changes it
+        self._dropped, self._failure = 0, ""
+        self._thread = threading.Thread(target=self._drain, daemon=True)
+        self._thread.start()
+
+    @property
+    def loss(self) -> str:
+        return self._failure or f"the disk is too slow, and {self._dropped} messages were dropped" * bool(self._dropped)
 
     def add_topic(self, topic: str, message_type: str, durable: bool) -> None:
         durability = QosDurability.TRANSIENT_LOCAL if durable else QosDurability.VOLATILE
@@ -43,7 +57,21 @@ class BagWriter:
         )
 
     def write(self, topic: str, nanoseconds: int, data: bytes) -> None:
-        self._writer.write(self._connections[topic], nanoseconds, data)
+        if self._failure or self._queued - self._written > MAX_WAITING:
+            self._dropped += 1
+        else:
+            self._queued += len(data)
+            self._queue.put((self._connections[topic], nanoseconds, data))
 
     def close(self) -> None:
-        self._writer.close()
+        self._queue.put(None)
+        self._thread.join()
+
+    def _drain(self) -> None:
+        try:
+            while message := self._queue.get():
+                self._writer.write(*message)
+                self._written += len(message[2])
+            self._writer.close()
+        except OSError as error:
+            self._failure = f"the recording has stopped: {error.strerror}"

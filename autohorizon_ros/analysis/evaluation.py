@@ -17,7 +17,7 @@ from autohorizon_ros.analysis.tally import Tally
 from autohorizon_ros.control import strategies
 from autohorizon_ros.control.schedule import schedule_for
 from autohorizon_ros.control.strategies import Strategy
-from autohorizon_ros.graph import require_simulated_fit
+from autohorizon_ros.graph.fit import require_policy_fit, require_simulated_station
 from autohorizon_ros.model.engine import keep_compiled_programs
 from autohorizon_ros.policy.local import Policy
 from autohorizon_ros.schema import Schema
@@ -107,7 +107,8 @@ def _checked_fingerprint(grid: Grid, cell: Cell) -> str:
     checkpoint, strategy = grid.checkpoint_for(cell), Strategy.parse(cell.strategy)
     station, settings = _station(grid.station), _settings(checkpoint, grid.policy)
     task_named(cell.task)
-    require_simulated_fit(station, settings, strategy)
+    require_simulated_station(station)
+    require_policy_fit(station, settings, strategy)
     schedule_for(strategy, traits_of(settings, (cell.latency_ms + cell.jitter_ms) / 1000), station.timing)
     # Orbax's manifest names its data files by random ids, so it differs whenever the weights do.
     files = [checkpoint / "params" / "manifest.ocdbt", settings.tokenizer, *sorted(checkpoint.glob("assets/**/*.json"))]

@@ -6,8 +6,10 @@ import numpy as np
 
 from autohorizon_ros.analysis.tally import Tally, tally
 from autohorizon_ros.control.exchange import Chunk, PolicyTraits, Request
-from autohorizon_ros.control.executor import Executor, State
+from autohorizon_ros.control.executor import Executor
 from autohorizon_ros.control.plan import Plan
+from autohorizon_ros.control.robot import Vector
+from autohorizon_ros.control.states import State
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.policy.local import Policy
@@ -15,6 +17,7 @@ from autohorizon_ros.settings.policy import PolicySettings
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.station.follower import Follower, points_of
 from autohorizon_ros.station.layout import JOINTS, PERIOD
+from autohorizon_ros.station.robot import robot_of
 from autohorizon_ros.station.simulation import Simulation
 from autohorizon_ros.station.tasks import TIME_LIMIT, Task
 
@@ -49,7 +52,7 @@ class Rollout:
         command = simulation.positions
         self._follower = Follower(self._names, command[self._columns])
         self._replies: list[tuple[float, int, Chunk]] = []
-        executor = Executor(self.strategy, self.station.limits, self.station.timing, self)
+        executor = Executor(self.strategy, robot_of(self.station), self)
         executor.connect(traits_of(self.settings, self.latency + self.jitter))
         for step in range(round(TIME_LIMIT / PERIOD) + 1):
             self._now = START + step * PERIOD
@@ -81,6 +84,9 @@ class Rollout:
         self.plans.append(plan)
         measured = self.simulation.positions[self._columns], self.simulation.velocities[self._columns]
         self._follower.accept(self._now, trajectory.start, self._names, points_of(trajectory), measured)
+
+    def stream(self, positions: Vector) -> None:
+        raise RuntimeError("the simulated controllers take trajectories")
 
     def warn(self, message: str) -> None:
         raise RuntimeError(f"no message is lost in virtual time, yet: {message}")

@@ -1,9 +1,9 @@
 """`autohorizon demo`."""
 
 from autohorizon_ros.commands import Options, Outcome
-from autohorizon_ros.graph import describe
+from autohorizon_ros.graph.description import describe
+from autohorizon_ros.graph.supervisor import supervise
 from autohorizon_ros.settings.arguments import Arguments
-from autohorizon_ros.supervisor import supervise
 
 EPISODES = 3
 

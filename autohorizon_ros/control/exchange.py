@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from autohorizon_ros.control.robot import Vector
+from autohorizon_ros.control.robot import Timing, Vector
 from autohorizon_ros.horizon import Horizon
 
 
@@ -16,6 +16,10 @@ class PolicyTraits:
     joints: int
     is_mixture: bool
     latency: float  # s, measured while warming up
+
+    def patience(self, timing: Timing) -> float:
+        """Seconds after which a reply is late."""
+        return 2 * self.latency + timing.policy_grace
 
 
 @dataclass(frozen=True)

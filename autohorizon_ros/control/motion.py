@@ -8,6 +8,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from autohorizon_ros.control import faults
 from autohorizon_ros.control.limiter import Limiter
 from autohorizon_ros.control.plan import Plan, pace
-from autohorizon_ros.control.robot import Limits, Timing, Vector
+from autohorizon_ros.control.robot import Robot, Vector
 from autohorizon_ros.control.timeline import Timeline, Trajectory
 
 # Seconds of a plan that a controller holds beyond the delivery margin, before its braking tail.
@@ -26,11 +27,12 @@ Command = tuple[Plan, Trajectory]
 
 
 class Motion:
-    def __init__(self, pose: Vector, limits: Limits, timing: Timing, rate: float, clock: Callable[[], float]) -> None:
+    def __init__(self, pose: Vector, robot: Robot, rate: float, clock: Callable[[], float]) -> None:
+        limits, timing = robot.limits, robot.timing
         self._limits, self._period, self._row_rate = limits, timing.period, rate * timing.speed_scale
         self._limiter = Limiter(limits, timing.period)
         self._unsent = False  # whether the plan goes on beyond what the controllers have
-        self.timeline = Timeline(pose, limits, timing, clock)
+        self.timeline = Timeline(pose, robot, clock)
 
     @property
     def rests_from(self) -> float:
@@ -64,13 +66,23 @@ class Motion:
         return self._send(now)
 
     def brake(self, now: float) -> Command:
-        self._unsent = False
+        """Braking can cut a corner. If that would leave the workspace, stay on the checked path a little longer."""
         knot = self.timeline.last_fixed_knot(now)
-        state = self.timeline.state(knot)
-        states = self._limiter.brake(state)
+        while self.timeline.time(knot) < self.timeline.rests_from:
+            with suppress(faults.Fault):
+                return self._brake(now, knot, emergency=False)
+            knot += 1
+        return self._brake(now, knot, emergency=False)
+
+    def brake_at_once(self, now: float) -> Command:
+        return self._brake(now, self.timeline.last_fixed_knot(now), emergency=True)
+
+    def _brake(self, now: float, knot: int, emergency: bool) -> Command:
+        self._unsent = False
+        states = self._limiter.brake(self.timeline.state(knot))
         no_rows, still = np.empty((0, len(self._limits.names))), np.zeros(len(states) + 1)
-        plan = Plan(0, self.next_change(now), self._period, self._row_rate, no_rows, 0, False, still, still)
-        return plan, self.timeline.replace(now, knot, states)
+        plan = Plan(0, self.timeline.time(knot), self._period, self._row_rate, no_rows, 0, False, still, still)
+        return plan, self.timeline.replace(now, knot, states, emergency=emergency)
 
     def refill(self, now: float) -> Command | None:
         """The next piece of the running plan, if it is due."""

@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 
 from autohorizon_ros.control.faults import Fault
 from autohorizon_ros.control.limiter import States
-from autohorizon_ros.control.robot import Limits, Timing, Vector
+from autohorizon_ros.control.robot import Robot, Vector
 
 HISTORY = 0.2  # s of past points in each trajectory, so that the controller never starts from its measured state
 TRANSIT_SHARE = 0.25  # of the delivery margin must be left when a trajectory is ready to send
 TOLERANCE = 1e-6  # for rounding, in each limit's own unit
+
+# Row k holds the weights of four neighbouring control points in the coefficient of u^k, u from 0 to 1.
+BASIS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
 class TooLate(Exception):
@@ -39,13 +42,17 @@ class Trajectory:
 class Timeline:
     """Knot k is k periods after the start. Before the first stored knot and after the last, the command rests."""
 
-    def __init__(self, pose: Vector, limits: Limits, timing: Timing, clock: Callable[[], float]) -> None:
-        self._origin, self._limits, self._timing, self._clock = clock(), limits, timing, clock
+    def __init__(self, pose: Vector, robot: Robot, clock: Callable[[], float]) -> None:
+        self._origin, self._limits, self._timing, self._clock = clock(), robot.limits, robot.timing, clock
+        self._guard = robot.workspace(pose)
         self._first = 0
         self._states: States = np.array([[pose, np.zeros_like(pose), np.zeros_like(pose)]])
 
     def time(self, knot: int) -> float:
         return self._origin + knot * self._timing.period
+
+    def shift(self, seconds: float) -> None:
+        self._origin += seconds
 
     @property
     def rests_from(self) -> float:
@@ -59,21 +66,25 @@ class Timeline:
         return np.asarray(self._take(np.array(knot)))
 
     def position(self, time: float) -> Vector:
-        """The command at `time`, to within a * period² / 6."""
+        """The command at `time`."""
         knot, fraction = divmod((time - self._origin) / self._timing.period, 1)
-        before, after = self._take(int(knot) + np.arange(2))[:, 0]
-        return np.asarray(before + fraction * (after - before))
+        points = self._take(int(knot) + np.arange(-1, 3))[:, 0]
+        return np.asarray(points[1] + fraction ** np.arange(4) @ BASIS @ (points - points[1]))
 
-    def replace(self, now: float, knot: int, states: States) -> Trajectory:
+    def replace(self, now: float, knot: int, states: States, *, emergency: bool = False) -> Trajectory:
         """Let `states` follow `knot`, and return the message that says so.
 
         This is the only way to a controller. It changes nothing if a limit is broken, or if it is too late.
+        An `emergency` stop does not wait for the workspace's consent.
         """
         period = self._timing.period
         first = math.floor((now - HISTORY - self._origin) / period)
+        new = len(states)
         states = np.concatenate([self._take(np.arange(first - 1, knot + 1)), states])
         points = np.concatenate([states[:, 0], states[[-1, -1], 0]])
         self._check(points)
+        if not emergency:
+            self._guard(states[-new - 1 :, 0])
         if self._clock() + TRANSIT_SHARE * self._timing.margin > self.time(knot - 1):
             raise TooLate
         self._first, self._states = first - 1, states

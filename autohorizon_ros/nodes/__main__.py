@@ -10,9 +10,8 @@ from autohorizon_ros.errors import report_errors
 
 def main() -> int:
     name = sys.argv[1]
-    import_module("autohorizon_ros.nodes.base").run(
-        getattr(import_module(f"autohorizon_ros.nodes.{name}"), name.title())
-    )
+    kind = getattr(import_module(f"autohorizon_ros.nodes.{name}"), name.title())
+    import_module("autohorizon_ros.nodes.base").run(kind, sys.argv)
     return 0
 
 

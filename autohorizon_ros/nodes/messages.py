@@ -1,20 +1,23 @@
 """Between ROS messages and the values of the control code."""
 
 import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from numpy.typing import ArrayLike
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 import autohorizon_ros.msg as msg
-from autohorizon_ros.control.exchange import Chunk, Request
+from autohorizon_ros.control.exchange import Chunk, PolicyTraits, Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.horizon import Horizon, pointer
+from autohorizon_ros.settings.station import Joint
 from autohorizon_ros.stamps import seconds_of, split_seconds
+from autohorizon_ros.station.follower import Point
 
 
 def stamp_of(seconds: float) -> Time:
@@ -24,6 +27,29 @@ def stamp_of(seconds: float) -> Time:
 def packed(values: ArrayLike, code: str = "d") -> "array.array[float]":
     """rclpy takes an array.array as it is, but checks any other sequence element by element."""
     return array.array(code, np.asarray(values, code).tobytes())
+
+
+def type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+def positions_of(state: JointState, joints: Mapping[str, Joint]) -> list[float]:
+    """In the policy's units."""
+    return [
+        (position - joint.offset) / joint.scale if (joint := joints.get(name)) else position
+        for name, position in zip(state.name, state.position, strict=False)
+    ]
+
+
+def traits_of(info: msg.PolicyInfo) -> PolicyTraits:
+    return PolicyTraits(info.horizon, info.rate, info.joints, "consensus" in info.sampling_modes, info.latency)
+
+
+def points_of(message: JointTrajectory) -> list[Point]:
+    return [
+        Point(seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
+        for p in message.points
+    ]
 
 
 def request_message(request: Request, now: float, strategy: str, joints: Sequence[str]) -> msg.ChunkRequest:

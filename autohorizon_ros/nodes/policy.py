@@ -36,6 +36,7 @@ class Policy(Shell):
         self._outcome: Future[None] = Future()
 
         self._info = self.create_publisher(msg.PolicyInfo, topics.POLICY_INFO, LATCHED)
+        self._statistics = self.create_publisher(msg.StateStatistics, topics.STATE_STATISTICS, LATCHED)
         self._chunks = self.create_publisher(msg.ActionChunk, topics.CHUNK, CONVERSATION)
         self.create_subscription(msg.Observation, topics.OBSERVATION, self._on_observation, CONVERSATION)
         self._failed = self.create_guard_condition(self._outcome.result)  # raises in the main thread
@@ -78,6 +79,8 @@ class Policy(Shell):
             resize_rule=LETTERBOX,
             latency=max(latency, self._latency),
         )
+        low, high = map(messages.packed, policy.state_range)
+        self._statistics.publish(msg.StateStatistics(low=low, high=high))
         self._info.publish(info)
         self.get_logger().info(f"ready: {settings.horizon} x {policy.joints} chunks in {latency * 1000:.0f} ms")
         return policy

@@ -7,7 +7,8 @@ from std_srvs.srv import Trigger
 
 import autohorizon_ros.msg as msg
 from autohorizon_ros import topics
-from autohorizon_ros.control.executor import State
+from autohorizon_ros.control.states import LATCHED as LATCHED_STATES
+from autohorizon_ros.control.states import State
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, Shell
 from autohorizon_ros.nodes.messages import stamp_of
@@ -31,9 +32,9 @@ class Referee:
         self._now, self._success = 0.0, False
 
         self._results = node.create_publisher(msg.EpisodeResult, topics.EPISODE, CONVERSATION)
-        self._start = node.create_client(Trigger, topics.START_SERVICE)
-        self._stop = node.create_client(Trigger, topics.STOP_SERVICE)
-        self._clear = node.create_client(Trigger, topics.RESET_SERVICE)
+        self._start = node.create_client(Trigger, topics.SERVICES["start"])
+        self._stop = node.create_client(Trigger, topics.SERVICES["stop"])
+        self._clear = node.create_client(Trigger, topics.SERVICES["reset"])
         node.create_subscription(msg.ExecutorStatus, topics.STATUS, self._on_status, LATCHED)
         node.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
         reset(self._task, self._seed)
@@ -79,9 +80,9 @@ class Referee:
             if call.result().success:
                 break
         self._node.get_logger().info(f"episode {number}, seed {seed}: started")
-        while not (self._success or self._now - start > TIME_LIMIT or self._status.state == State.FAULT):
+        while not (self._success or self._now - start > TIME_LIMIT or self._status.state in LATCHED_STATES):
             yield
-        fault = self._status.cause if self._status.state == State.FAULT else ""
+        fault = self._status.cause if self._status.state in LATCHED_STATES else ""
         result = msg.EpisodeResult(
             task=self._task_name,
             seed=seed,
@@ -93,6 +94,8 @@ class Referee:
         self._results.publish(result)
         verdict = "success" if self._success else "failure"
         self._node.get_logger().info(f"episode {number}, seed {seed}: {verdict} after {self._now - start:.1f} s")
+        if self._status.state == State.EMERGENCY_STOP:  # which is for a person to reset
+            raise InputError(f"the run ends on an emergency stop: {fault}")
         call = self._stop.call_async(Trigger.Request())
         yield from self._until(call.done, "to stop")
         # As an operator would, before laying out the next scene.

@@ -9,12 +9,12 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory
 
 from autohorizon_ros.nodes.base import COMMANDS, SENSOR, Shell
-from autohorizon_ros.nodes.messages import packed, stamp_of
+from autohorizon_ros.nodes.messages import packed, points_of, stamp_of
 from autohorizon_ros.nodes.pictures import image_of
 from autohorizon_ros.nodes.referee import Referee
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import seconds_of
-from autohorizon_ros.station.follower import Follower, Point, Rejected
+from autohorizon_ros.station.follower import Follower, Rejected
 from autohorizon_ros.station.graphics import open_viewer
 from autohorizon_ros.station.layout import JOINTS, PERIOD
 from autohorizon_ros.station.simulation import Simulation
@@ -31,7 +31,9 @@ class Simulator(Shell):
         self._columns = {topic: list(map(JOINTS.index, joints)) for topic, joints in self._joints.items()}
         self._simulation = Simulation()
         self._time = self.now()  # up to which the physics has run
-        self._referee = Referee(self, self._reset, list(self._joints), station.max_state_age)
+        commands = [] if self.setting("dry_run", bool) else list(self._joints)
+        self._referee = Referee(self, self._reset, commands, station.max_state_age)
+        self._refereed = self.setting("referee", bool, "Play episodes; otherwise only an operator starts the executor")
         self._viewer = (
             open_viewer(self._simulation.model, self._simulation.data) if self.setting("viewer", bool) else None
         )
@@ -59,15 +61,11 @@ class Simulator(Shell):
         }
 
     def _on_trajectory(self, topic: str, message: JointTrajectory) -> None:
-        points = [
-            Point(seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
-            for p in message.points
-        ]
         columns = self._columns[topic]
         measured = self._simulation.positions[columns], self._simulation.velocities[columns]
         stamp = seconds_of(message.header.stamp)
         try:
-            self._followers[topic].accept(self.now(), stamp, message.joint_names, points, measured)
+            self._followers[topic].accept(self.now(), stamp, message.joint_names, points_of(message), measured)
         except Rejected as reason:
             self.get_logger().error(f"{topic} rejected a trajectory: {reason}")
 
@@ -84,7 +82,7 @@ class Simulator(Shell):
             position, velocity = packed(simulation.positions), packed(simulation.velocities)
             header = Header(stamp=stamp_of(self._time))
             self._states.publish(JointState(header=header, name=JOINTS, position=position, velocity=velocity))
-        if not self.stopping:
+        if self._refereed and not self.stopping:
             self._referee.watch(self.now(), simulation.judge.success)
 
     def _film(self) -> None:

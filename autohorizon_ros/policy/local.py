@@ -32,6 +32,7 @@ class Policy:
         self.settings = settings
         self.joints = len(settings.relative)
         state, actions = read_statistics(checkpoint, settings.statistics, self.joints)
+        self.state_range = state.low, state.high
         self._typical_state = (state.low + state.high) / 2
         self._actions = ActionCoding(actions, np.array(settings.relative))
         self._prompts = PromptCoding(settings.tokenizer, state if settings.state_in_prompt else None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autohorizon_ros.control.robot import Vector
 from autohorizon_ros.control.timeline import Trajectory
@@ -65,6 +66,11 @@ class Follower:
     @property
     def end(self) -> float:
         return float(self._times[-1])
+
+    def outline(self) -> tuple[Vector, NDArray[np.float64]]:
+        """Times and positions: at each point, and halfway between each two."""
+        times = np.interp(np.arange(2 * len(self._times) - 1) / 2, range(len(self._times)), self._times)
+        return times, np.array([self.sample(time) for time in times.tolist()])
 
     def sample(self, time: float) -> Vector:
         """The commanded positions."""

@@ -9,18 +9,15 @@ from numpy.typing import NDArray
 from autohorizon_ros.station.graphics import mujoco, no_graphics
 from autohorizon_ros.station.layout import ARMS, JOINTS, PERIOD, START_POSE
 from autohorizon_ros.station.tasks import BALL_RADIUS, Judge, Task
+from autohorizon_ros.station.workspace import attach_arm
 
 PICTURE_SIZE = (320, 240)  # width, height
 
 
 def build_model() -> Any:
-    here = Path(__file__).parent
-    scene = mujoco.MjSpec.from_file(str(here / "table.xml"))
-    for side, bit in zip(ARMS, (2, 4), strict=True):
-        arm = mujoco.MjSpec.from_file(str(here / "yam.xml"))
-        for geom in arm.geoms:  # an arm's overlapping capsules collide with everything but each other
-            geom.contype, geom.conaffinity = bit, 7 - bit
-        scene.attach(arm, prefix=f"{side}_", frame=scene.frame(side))
+    scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("table.xml")))
+    for index, side in enumerate(ARMS):
+        attach_arm(scene, index, f"{side}_", scene.frame(side))
     return scene.compile()
 
 

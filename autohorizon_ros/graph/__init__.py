@@ -1,0 +1,1 @@
+"""Which processes run, and how. The launch file and `autohorizon run` both start what `description` describes."""

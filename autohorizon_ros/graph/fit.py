@@ -1,0 +1,85 @@
+"""Refuses files and arguments that do not fit each other or the robot, before any process starts."""
+
+import filecmp
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.errors import InputError, unknown
+from autohorizon_ros.settings import BUNDLED
+from autohorizon_ros.settings.arguments import Arguments
+from autohorizon_ros.settings.policy import PolicySettings
+from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
+from autohorizon_ros.station.layout import CAMERAS, JOINTS
+
+SIMULATION_ONLY = ("task", "episodes", "seed", "viewer")
+# Either one gives a bundled policy away, and `autohorizon train` writes the same tokenizer.
+BUNDLED_MARKS = ("params/manifest.ocdbt", "tokenizer.model")
+
+
+def require_policy_fit(station: StationSettings, policy: PolicySettings, strategy: Strategy) -> None:
+    strategy.require_fit(policy.horizon, bool(policy.mixture))
+    _require_known("station camera", policy.cameras.values(), station.cameras)
+    station.limits.require_joints(len(policy.relative))
+
+
+def require_simulated_station(station: StationSettings) -> None:
+    _require_known("simulated joint", station.joints, JOINTS)
+    _require_known("simulated camera", station.cameras, CAMERAS)
+    _require_our_controllers(station)
+    for name, camera in station.cameras.items():
+        if camera.compressed or camera.crop or camera.rotate or camera.flip != "none":
+            raise InputError(f"camera {name}: the simulator's pictures are not compressed, cropped, rotated or flipped")
+
+
+def require_real_arguments(arguments: Arguments) -> None:
+    """Nothing that moves a real arm has a default."""
+    given = {
+        "station": arguments.station.resolve() != SIMULATED_STATION.resolve(),
+        "checkpoint": arguments.checkpoint,
+        "prompt": (arguments.prompt or "").strip(),
+    }
+    if missing := [f"{name}:=" for name, value in given.items() if not value]:
+        raise InputError(f"robot:={arguments.robot} needs {' and '.join(missing)} of your own; see docs/hardware.md")
+    for name in SIMULATION_ONLY:
+        if getattr(arguments, name):
+            raise InputError(f"{name} is for the simulator, and has no effect with robot:={arguments.robot}")
+    if arguments.checkpoint and _knows_only_the_simulation(arguments.checkpoint):
+        raise InputError(f"{arguments.checkpoint} is a bundled policy or made like one: it knows only the simulation")
+
+
+def require_real_station(station: StationSettings, arguments: Arguments) -> None:
+    missing = [key for key in ("workspace", "speed_scale") if key not in station.model_fields_set]
+    missing += [] if station.arms else ["arms"]
+    if arguments.robot == "yam":
+        _require_our_controllers(station)
+        missing += [f"arms.{name}.can" for name, arm in station.arms.items() if arm.can is None]
+    else:
+        unstated = [c.topic for c in station.controllers if "interface" not in c.model_fields_set]
+        missing += [f"the interface of controller {topic}" for topic in unstated]
+    if missing:
+        raise InputError(
+            f"{arguments.station}: robot:={arguments.robot} needs {', '.join(missing)}; "
+            f"start from config/{arguments.robot}.example.yaml"
+        )
+
+
+def _require_our_controllers(station: StationSettings) -> None:
+    for controller in station.controllers:
+        if controller.interface != "trajectory":
+            raise InputError(
+                f"controller {controller.topic}: only robot:=external takes an interface other than trajectory"
+            )
+    for name, joint in station.joints.items():
+        if (joint.scale, joint.offset) != (1, 0):
+            raise InputError(f"joint {name}: only robot:=external takes a scale or an offset")
+
+
+def _require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(unknown(kind, name, known))
+
+
+def _knows_only_the_simulation(checkpoint: Path) -> bool:
+    return any(filecmp.cmpfiles(checkpoint, folder, BUNDLED_MARKS, shallow=False)[0] for folder in BUNDLED.iterdir())

@@ -1,0 +1,1 @@
+GripperType = str
