@@ -92,12 +92,15 @@ class Bench:
                 self.pose = self.follower.sample(self.time)
             self.path.append(self.pose)
             if self.measuring:
-                self.executor.measure(self.time, self.time, LIMITS.names, self.pose)
+                self.executor.measure(self.time, self.time, LIMITS.names, self.sense(self.pose))
             self.executor.tick(self.time)
             for reply in [reply for reply in self.replies if reply[0] <= self.time + 1e-9]:
                 self.replies = [other for other in self.replies if other is not reply]
                 self.executor.receive(self.time, *reply[1:])
         return self
+
+    def sense(self, command):
+        return command
 
     def until(self, condition):
         for _ in range(1000):

@@ -4,14 +4,16 @@ import os
 
 import numpy as np
 import pytest
-from bench import LIMITS, Bench, official
+from bench import LIMITS, Bench, official, ramp
 from scipy.interpolate import CubicHermiteSpline
 
 from autohorizon_ros.control.exchange import Chunk
 from autohorizon_ros.control.faults import Fault
 from autohorizon_ros.control.limiter import Limiter
 from autohorizon_ros.control.timeline import Timeline
+from autohorizon_ros.station.follower import Follower, points_of
 from autohorizon_ros.station.layout import START_POSE
+from autohorizon_ros.station.validation import check_trajectory
 
 SEEDS = int(os.environ.get("AUTOHORIZON_SEEDS", "60"))
 STRATEGIES = [
@@ -34,6 +36,10 @@ def wild_run(seed):
         rows = (request.state + rng.uniform(-0.1, 0.1, 14) + steps.cumsum(0) * rng.choice([0.1, 1])).clip(
             LIMITS.lower - 0.1, LIMITS.upper + 0.1
         )
+        if rng.random() < 0.02:
+            return rng.choice([Chunk(rows[:20], official(9)), Chunk(rows + 3, official(9)), Chunk(rows), "broken"])
+        if rng.random() < 0.1:  # an answer to some other request, earlier or still to come
+            bench.replies.append((bench.time + rng.uniform(0, 1), request.id + rng.choice([-1, 0, 1]), ramp(request)))
         if rng.random() < 0.03:
             rows[rng.integers(50), rng.integers(14)] = rng.choice([np.nan, np.inf, 1e30])
         return None if rng.random() < 0.05 else Chunk(rows, official(int(rng.integers(1, 51))))
@@ -46,8 +52,13 @@ def wild_run(seed):
         period=rng.choice([0.01, 0.02, 0.033]),
         speed_scale=rng.choice([0.3, 1.0]),
     )
-    bench.run(rng.uniform(1, 4))
-    bench.executor.stop()
+    for _ in range(rng.integers(1, 4)):
+        bench.run(rng.uniform(0.3, 1.5))
+        bench.time += rng.choice([0, 0.04, 0.5], p=[0.8, 0.1, 0.1])  # the process is held up
+        if rng.random() < 0.4:
+            bench.run(0.01).do(rng.choice(["pause", "stop", "emergency_stop"])).run(0.6).do("reset").run(0.02)
+            bench.do("resume" if bench.state == "paused" else "start")
+    bench.run(0.01).do("stop")
     return bench
 
 
@@ -72,6 +83,9 @@ def test_no_trajectory_breaks_a_limit_or_jumps(seed):
         np.testing.assert_allclose(curve(curve.x, 2), trajectory.accelerations, atol=1e-4)
         assert not trajectory.velocities[-1].any()
         assert not trajectory.accelerations[-1].any()
+        follower = Follower(LIMITS.names, curve(sent))
+        follower.accept(sent, trajectory.start, LIMITS.names, points_of(trajectory), None)
+        check_trajectory(follower, sent, LIMITS, curve(sent), curve(sent))  # our driver would not refuse it either
         if previous is not None:  # however early or late in the margin it arrives
             committed = np.linspace(sent - 0.1, sent + bench.timing.margin, 20)
             np.testing.assert_allclose(curve(committed), previous(committed.clip(max=previous.x[-1])), atol=1e-8)

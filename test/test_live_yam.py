@@ -180,7 +180,7 @@ def test_control_outlasts_a_frozen_recorder_a_full_disk_and_a_console_that_takes
     with at_the_start_pose(tmp_path, output=writer) as rig:
         diagnostics = rig.collect(DiagnosticArray, "/diagnostics")
         rig.do("arm")
-        rig.nodes["recorder"].rlimit(psutil.RLIMIT_FSIZE, (1, 1))
+        rig.nodes["recorder"].rlimit(psutil.RLIMIT_FSIZE, (900_000, 900_000))
         rig.do("start")
         rig.until(lambda: any("recording has stopped" in s.message for array in diagnostics for s in array.status))
         rig.nodes["recorder"].suspend()

@@ -36,7 +36,7 @@ class BagWriter:
 
     @property
     def loss(self) -> str:
-        return self._failure or f"the disk is too slow, and {self._dropped} messages were dropped" * bool(self._dropped)
+        return self._failure or (f"the disk is too slow: {self._dropped} messages are lost" if self._dropped else "")
 
     def add_topic(self, topic: str, message_type: str, durable: bool) -> None:
         durability = QosDurability.TRANSIENT_LOCAL if durable else QosDurability.VOLATILE

@@ -18,7 +18,7 @@ def judge_response(joint: str, times: Vector, command: Vector, samples: NDArray[
     delayed = np.array([np.interp(stamps - lag, times, command) for lag in LAGS])
     delayed -= delayed.mean(axis=1, keepdims=True)
     gains = delayed @ measured / (delayed**2).sum(axis=1)
-    best = np.abs(gains).argmax()
+    best = (gains * (delayed @ measured)).argmax()  # the least residual
     gain, lag, name = gains[best], LAGS[best], f"move {joint}"
     if gain < -GAINS[0]:
         return Finding(name, "it went the wrong way", "its command and its state differ in sign; mend the controller")

@@ -48,7 +48,7 @@ def joint_states(now: float, joints: JointStates, limits: Limits, timing: Timing
 def state_rate(joints: JointStates, timing: Timing) -> Finding:
     name, slowest = min(joints.streams.items(), key=lambda item: item[1].rate)
     needed = SAMPLES_PER_AGE / timing.max_state_age
-    remedy = f"publish joint states at {needed:g} Hz or more, or raise max_state_age" * (slowest.rate < needed)
+    remedy = f"publish joint states at {needed:g} Hz or more, or raise max_state_age" if slowest.rate < needed else ""
     return Finding("joint state rate", f"{slowest.rate:.0f} Hz at the slowest, {name}", remedy)
 
 

@@ -193,7 +193,7 @@ class Executor:
         if self.state is not state:
             cause = f" ({self.cause})" if self.cause else ""
             raise InputError(f"cannot {action}: the executor's state is {self.state}{cause}, not {state}")
-        if problem := first_failure(findings) or "the arms are still braking" * (not self.at_rest(now)):
+        if problem := first_failure(findings) if self.at_rest(now) else "the arms are still braking":
             raise InputError(f"cannot {action}: {problem}")
 
     def _run(self, now: float) -> None:

@@ -85,7 +85,9 @@ class Timeline:
         self._check(points)
         if not emergency:
             self._guard(states[-new - 1 :, 0])
-        if self._clock() + TRANSIT_SHARE * self._timing.margin > self.time(knot - 1):
+        if knot < self.last_fixed_knot(now) or self._clock() + TRANSIT_SHARE * self._timing.margin > self.time(
+            knot - 1
+        ):
             raise TooLate
         self._first, self._states = first - 1, states
         before, at, after = points[:-2], points[1:-1], points[2:]

@@ -11,6 +11,7 @@ from autohorizon_ros.errors import InputError
 
 SHUTDOWN_SECONDS = 8.0  # for a node to brake or close its bag, before it is terminated
 FOR_EVER = 1e9  # s
+POLICY_NICENESS = 10  # on a CPU that it shares, inference must not delay a stop
 
 
 @dataclass(frozen=True)

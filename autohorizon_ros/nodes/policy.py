@@ -1,5 +1,6 @@
 """The policy node: an observation in, the whole chunk out. It never truncates and never commands a robot."""
 
+import os
 import queue
 import secrets
 import threading
@@ -13,6 +14,7 @@ import autohorizon_ros.msg as msg
 from autohorizon_ros import topics
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.errors import InputError
+from autohorizon_ros.graph.process import POLICY_NICENESS
 from autohorizon_ros.model.engine import keep_compiled_programs
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, Shell
@@ -46,6 +48,7 @@ class Policy(Shell):
         self._inbox.put((time.monotonic(), observation))
 
     def _work(self) -> None:
+        os.nice(POLICY_NICENESS)  # of this thread, and so of those that JAX starts from it
         try:
             policy = self._load()
             while True:
