@@ -52,7 +52,7 @@ def stop(folder: Path, checkpoint: str, count: int = 200) -> None:
             msg.MotionPlan, topics.PLAN, lambda plan, info: plans.append((plan, info["source_timestamp"] / 1e9)), 10
         )
         driver = run.collect(msg.ExecutorStatus, topics.DRIVER_STATUS, LATCHED)
-        run.do("arm", "ramp")
+        run.do("arm", "ramp", "disarm")
         for _ in range(int(count)):
             run.do("arm", "start")
             run.sleep(rng.uniform(0.3, 1.0))
