@@ -17,7 +17,7 @@ set(package_dir ${python_dir}/${PROJECT_NAME})
 file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_NAME}/*.py)
 list(FILTER modules EXCLUDE REGEX "__init__.py$")
 install(FILES ${modules} DESTINATION ${package_dir})
-foreach(folder analysis bundled commands control graph horizon model nodes policy settings station training)
+foreach(folder analysis bundled checkpoints commands control graph horizon model nodes policy settings station training wire)
   install(DIRECTORY ${PROJECT_NAME}/${folder} DESTINATION ${package_dir} PATTERN "__pycache__" EXCLUDE)
 endforeach()
 # In the source tree these two are links. Copies inside the package let it find them without an ament index.

@@ -24,11 +24,19 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print one JSON object, and all else on standard error")
         return sub
 
+    def own_policy(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--checkpoint", metavar="DIR", help="a folder or Hugging Face name, instead of a bundled one")
+        sub.add_argument("--policy", metavar="FILE", help="the policy file")
+
+    def without_ros(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="options, as `run` takes them")
+        own_policy(sub)
+        sub.add_argument("--openpi-config", metavar="NAME", help="take the transforms from this TrainConfig")
+
     def set_up(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--seed", metavar="K", help="the seed of the first episode (default 0)")
-        sub.add_argument("--checkpoint", metavar="DIR", help="an openpi checkpoint instead of a bundled policy")
-        sub.add_argument("--policy", metavar="FILE", help="the checkpoint's policy file")
         sub.add_argument("--station", metavar="FILE", help="a station file instead of the bundled one")
+        own_policy(sub)
 
     demo = command("demo", "run the simulated station live, record it, and print a summary")
     demo.add_argument("--strategy", metavar="S", help=STRATEGY)
@@ -37,6 +45,7 @@ def parser() -> argparse.ArgumentParser:
     demo.add_argument("--latency-ms", metavar="L", help="pad every reply to at least this long")
     demo.add_argument("--out", metavar="DIR", help="the folder in which the bag is made (default runs)")
     demo.add_argument("--viewer", action="store_true", help="show the simulation in a window")
+    demo.add_argument("--server", metavar="URL", help="ws://HOST:PORT, instead of a checkpoint")
     set_up(demo)
 
     run = command("run", "start what the launch file starts, without `ros2 launch`")
@@ -50,6 +59,23 @@ def parser() -> argparse.ArgumentParser:
     actions = ["status", *SERVICES]
     control.add_argument("actions", nargs="+", choices=actions, metavar="ACTION", help=", ".join(actions))
     control.add_argument("--namespace", metavar="NS", help="the executor's")
+
+    probe = command("probe", "try a checkpoint or a server without a robot")
+    without_ros(probe)
+    probe.add_argument("--server", metavar="URL", help="ws://HOST:PORT, instead of a checkpoint")
+    probe.add_argument("--bag", help="take its first observation instead of a synthetic one")
+    probe.add_argument("--prompt", help="instead of that observation's")
+    probe.add_argument("--station", metavar="FILE", help="check the policy against it, and take its timing")
+    probe.add_argument("--strategy", metavar="S", help="show its chunk, and fail unless it is feasible")
+
+    serve = command("serve", "serve a checkpoint with openpi's websocket protocol")
+    without_ros(serve)
+    serve.add_argument("--host", help="default 127.0.0.1; beyond loopback, AUTOHORIZON_API_KEY must be set")
+    serve.add_argument("--port", help="default 8000; 0 takes a free one")
+    serve.add_argument("--prompt", help="for observations that have none")
+    serve.add_argument("--dtype", help="bfloat16 or float32, instead of the policy file's")
+    serve.add_argument("--mixture", nargs="+", action="extend", metavar="H", help="horizons, instead of the file's")
+    serve.add_argument("--end-with-parent", action="store_true", help=argparse.SUPPRESS)
 
     evaluate = command("eval", "compare strategies in virtual time, on the same seeds")
     evaluate.add_argument("--strategy", nargs="+", action="extend", metavar="S", help=STRATEGY)

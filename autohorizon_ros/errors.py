@@ -25,8 +25,8 @@ def report_errors(command: Callable[[], int]) -> int:
         message = str(error)
     except ModuleNotFoundError as error:
         message = f"{sys.executable} has no module {error.name!r}; docs/install.md says what to install"
-        if error.name in ("jax", "sentencepiece", "tensorstore"):
-            message += ", and policy_python:=PATH runs the policy node in an environment of its own"
+        if error.name in ("jax", "sentencepiece", "tensorstore", "safetensors", "tokenizers", "openpi"):
+            message += ", and policy_python:=PATH runs the policy in an environment of its own"
         elif error.name == "i2rt":
             message += ", and driver_python:=PATH runs the driver in an environment of its own"
     print(f"error: {message}", file=sys.stderr)

@@ -1,11 +1,13 @@
 """Validation of everything that users write down, with errors that name the key."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pydantic
 
 from autohorizon_ros.errors import InputError, unknown
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 class Schema(pydantic.BaseModel):
@@ -22,16 +24,23 @@ class Schema(pydantic.BaseModel):
     @classmethod
     def parse(cls, data: object, source: str) -> Self:
         """Validate `data`, which the user knows as `source`."""
-        try:
-            return cls.model_validate(data)
-        except pydantic.ValidationError as error:
-            problems = "; ".join(map(_describe, error.errors()[:5]))
-            raise InputError(f"{source}: {problems}") from error
+        return validated(cls, data, source)
+
+
+def validated(kind: type[Model], data: object, source: str) -> Model:
+    try:
+        return kind.model_validate(data)
+    except pydantic.ValidationError as error:
+        raise InputError(f"{source}: {problems_of(error)}") from error
+
+
+def problems_of(error: pydantic.ValidationError) -> str:
+    return "; ".join(map(_describe, error.errors()[:5]))
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
     place = ".".join(map(str, problem["loc"]))
     text = problem["msg"].removeprefix("Value error, ")
-    if isinstance(problem["input"], str) and problem["type"] != "value_error":
+    if isinstance(problem["input"], str) and problem["type"] not in ("value_error", "json_invalid"):
         text += f", not {problem['input'][:60]!r}"
     return f"{place}: {text}" if place else text

@@ -11,8 +11,8 @@ import numpy as np
 
 from autohorizon_ros.horizon import soft_pointer
 from autohorizon_ros.policy import load_policy
-from autohorizon_ros.policy.local import CAMERA_KEYS
 from autohorizon_ros.settings import BUNDLED
+from autohorizon_ros.settings.policy import OPENPI_CAMERAS
 from autohorizon_ros.training.demonstrations import demonstrate
 
 UNSEEN = range(100_000, 100_016)  # demonstrations beyond those of any training run
@@ -22,7 +22,9 @@ def main(checkpoint: Path) -> None:
     policy = load_policy(checkpoint)
     examples = [example for index in UNSEEN for example in demonstrate(index, policy.sizes.image)]
     chunks = [
-        policy.infer(dict(zip(CAMERA_KEYS, e.images, strict=True)), e.state, e.prompt, seed=seed, selector="attention")
+        policy.infer(
+            dict(zip(OPENPI_CAMERAS, e.images, strict=True)), e.state, e.prompt, seed=seed, selector="attention"
+        )
         for seed, e in enumerate(examples)
     ]
     attention = np.array([chunk.attention for chunk in chunks])

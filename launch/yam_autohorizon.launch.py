@@ -3,7 +3,15 @@
 import difflib
 
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, EmitEvent, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
 from launch.event_handlers import OnShutdown
 from launch.events import Shutdown as ShutdownEvent
 from launch.events import matches_action
@@ -14,6 +22,7 @@ from launch_ros.actions import Node
 
 from autohorizon_ros.errors import InputError, unknown
 from autohorizon_ros.graph.description import describe
+from autohorizon_ros.graph.process import Process
 from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.signals import PARK
 
@@ -39,24 +48,25 @@ def start(context: LaunchContext) -> list[Action]:
             raise InputError(unknown("argument", name, FIELDS))
     given = {name: value for name, value in context.launch_configurations.items() if name in FIELDS and value}
     graph = describe(Arguments.parse(given, "launch arguments"))
-    nodes = {
-        process.name: Node(
-            executable=process.program,
-            arguments=process.arguments,
-            exec_name=process.name,
-            additional_env=graph.environment,
-            output="screen",
-            sigterm_timeout=str(process.patience),
-            on_exit=end,
-        )
-        for process in graph.processes
-    }
+    nodes = {process.name: action_for(process, graph.environment) for process in graph.processes}
 
     def park(event: ShutdownEvent, _: LaunchContext) -> Action | None:
         signal = SignalProcess(signal_number=PARK, process_matcher=matches_action(nodes["executor"]))
         return EmitEvent(event=signal) if event.due_to_sigint else None
 
     return [LogInfo(msg=graph.advice), *nodes.values(), RegisterEventHandler(OnShutdown(on_shutdown=park))]
+
+
+def action_for(process: Process, environment: dict[str, str]) -> Action:
+    common = {
+        "additional_env": environment,
+        "output": "screen",
+        "sigterm_timeout": str(process.patience),
+        "on_exit": end,
+    }
+    if process.command is not None:
+        return ExecuteProcess(cmd=[process.program, *process.arguments], name=process.name, **common)
+    return Node(executable=process.program, arguments=process.arguments, exec_name=process.name, **common)
 
 
 def end(event: ProcessExited, context: LaunchContext) -> Action | None:

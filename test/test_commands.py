@@ -6,13 +6,19 @@ import sqlite3
 import jax
 import numpy as np
 import pytest
-from conftest import DATA, autohorizon
+from conftest import autohorizon
+from references import DATA
 
+from autohorizon_ros.checkpoints.parameters import open_parameters
+from autohorizon_ros.model.weights import arrange
 from autohorizon_ros.policy import load_policy
-from autohorizon_ros.policy.openpi import Parameters
 from autohorizon_ros.settings import BUNDLED
 from autohorizon_ros.settings.station import SIMULATED_STATION
 from autohorizon_ros.training.checkpoint import tensors_of, write_parameters
+
+
+def weights_of(folder):
+    return arrange(open_parameters(folder).reader("float32"), np, gated=False)
 
 
 @pytest.mark.parametrize(
@@ -20,6 +26,11 @@ from autohorizon_ros.training.checkpoint import tensors_of, write_parameters
     [
         (["run", "checkpoint:=nowhere"], "there is no checkpoint folder at"),
         (["run", f"checkpoint:={DATA / 'pi05'}"], "pass it as policy:=FILE"),
+        (["run", "server:=localhost:8000"], "must be ws://HOST:PORT"),
+        (["run", "server:=ws://127.0.0.1:99999"], "out of range"),
+        (["run", "server:=ws://127.0.0.1:1", "checkpoint:=here"], "not both"),
+        (["run", "openpi_config:=pi05_aloha"], "needs the checkpoint"),
+        (["probe", "--bag", "nowhere"], "nowhere"),
         (["run", "stratgy:=rtc"], "the nearest is 'strategy'"),
         (["run", "strategy=rtc"], "NAME:=VALUE"),
         (["run", "robot:=ur5"], "robot: Input should be 'sim', 'yam' or 'external'"),
@@ -68,11 +79,11 @@ def test_train_makes_checkpoints_that_the_engine_runs(tmp_path):
     plain = autohorizon(*options, cwd=tmp_path)
     losses = [float(part[:6]) for part in plain.stderr.split("loss=")[1:]]
     assert losses[-1] < losses[0]
-    weights = Parameters(tmp_path / "run/plain").read("float32")
+    weights = weights_of(tmp_path / "run/plain")
 
     mixture = autohorizon(*options, "--mixture-steps", "3", "--json", cwd=tmp_path)
     assert "demonstrations" not in mixture.stderr, "it resumed"
-    jax.tree.map(np.testing.assert_array_equal, Parameters(tmp_path / "run/plain").read("float32"), weights)
+    jax.tree.map(np.testing.assert_array_equal, weights_of(tmp_path / "run/plain"), weights)
     policy = load_policy(json.loads(mixture.stdout)["checkpoints"][1])
     chunk = policy.infer({"base_0_rgb": np.zeros((9, 9, 3), np.uint8)}, np.zeros(14), "go", selector="consensus")
     assert (chunk.actions.shape, chunk.disagreement.shape) == ((50, 14), (50,))
@@ -80,10 +91,9 @@ def test_train_makes_checkpoints_that_the_engine_runs(tmp_path):
 
 
 def test_writing_a_checkpoint_undoes_reading_it(tmp_path):
-    original = Parameters(DATA / "pi05")
-    weights = original.read("float32")
+    original, weights = open_parameters(DATA / "pi05"), weights_of(DATA / "pi05")
     write_parameters(tmp_path, tensors_of(weights, original.sizes))
-    jax.tree.map(np.testing.assert_array_equal, Parameters(tmp_path).read("float32"), weights)
+    jax.tree.map(np.testing.assert_array_equal, weights_of(tmp_path), weights)
 
 
 @pytest.mark.parametrize("name", ["plain", "moh"])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from conftest import cases
+from references import cases
 
 from autohorizon_ros.horizon import consensus, prefix_weights, soft_pointer
 from autohorizon_ros.model.flow import fuse

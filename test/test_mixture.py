@@ -2,16 +2,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import DATA
+from references import DATA
 
+from autohorizon_ros.checkpoints.parameters import open_parameters
 from autohorizon_ros.model import flow, gemma
-from autohorizon_ros.policy.openpi import Parameters
+from autohorizon_ros.model.weights import arrange
 from autohorizon_ros.training.network import imbalance
 
 
 @pytest.mark.parametrize("horizons", [(2, 4, 6, 8), (3, 5, 8), (1, 2, 3, 8)])
 def test_each_packed_branch_equals_the_model_on_a_chunk_of_that_length(horizons):
-    weights, rng = jax.tree.map(jnp.asarray, Parameters(DATA / "pi05").read("float32")), np.random.default_rng(0)
+    weights = jax.tree.map(jnp.asarray, arrange(open_parameters(DATA / "pi05").reader("float32"), np, gated=False))
+    rng = np.random.default_rng(0)
     x, time = rng.normal(size=(2, 3, 8, 32)), rng.random((2, 3))
 
     @jax.jit

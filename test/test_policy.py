@@ -6,7 +6,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
-from conftest import DATA, RELATIVE, cases
+from references import DATA, RELATIVE, cases, observation
 
 from autohorizon_ros.control.strategies import AttentionGuided, Guided, Paint, Strategy
 from autohorizon_ros.errors import InputError
@@ -23,21 +23,9 @@ def policy():
     return load_policy(DATA / "pi05", dtype="float32", **SETTINGS)
 
 
-def observation(case):
-    images = {key.removeprefix("image/"): image for key, image in case.items() if key.startswith("image/")}
-    return images, case["state"], str(case["prompt"])
-
-
-@pytest.mark.parametrize("case", CASES, ids=["224 px", "360 x 640", "masked camera", "state beyond its quantiles"])
-def test_matches_openpi(policy, case):
-    chunk = policy.infer(*observation(case), noise=case["noise"], selector="attention")
-    assert policy.tokens(str(case["prompt"]), case["state"]) == case["tokens"].tolist()
-    np.testing.assert_allclose(chunk.actions, case["actions"], atol=1e-4, rtol=0)
-    np.testing.assert_allclose(chunk.attention, case["attention"], atol=1e-5, rtol=0)
-    found = chunk.horizon.steps, chunk.horizon.forward, chunk.horizon.backward
-    assert found == (case["execution_steps"], case["forward_horizon"], case["backward_horizon"])
-
-    plain = policy.infer(*observation(case), noise=case["noise"])
+def test_asking_for_the_attention_changes_no_action(policy):
+    chunk = policy.infer(*observation(CASES[0]), seed=0, selector="attention")
+    plain = policy.infer(*observation(CASES[0]), seed=0)
     np.testing.assert_array_equal(plain.actions, chunk.actions)
     assert (plain.attention, plain.horizon) == (None, None)
 
@@ -63,7 +51,7 @@ def test_a_seed_gives_the_same_chunk_again(policy):
 
 def test_nothing_compiles_after_the_warm_up(policy):
     images, state, _ = observation(CASES[1])
-    policy.warm_up(Strategy.parse("autohorizon_rtc"), list(images))
+    policy.warm_up(Strategy.parse("autohorizon_rtc"), *policy.synthetic(list(images), 14))
     compiled = []
 
     def listen(event, *_, **__):
@@ -115,7 +103,7 @@ def test_rows_to_inpaint_are_anchored_to_the_new_state(inpainting):
 
 
 def test_padding_beyond_the_old_rows_has_no_weight(policy):
-    _, target = policy._target(np.full((3, 14), 2.0), 9, np.zeros(14), Guided(schedule="ones"))
+    _, target = policy._target(np.full((3, 14), 2.0), 9, Guided(schedule="ones"))
     assert target.weights.tolist() == [1] * 3 + [0] * 47
 
 
@@ -155,10 +143,10 @@ def drop_tensor(checkpoint):
     ("damage", "message"),
     [
         (shutil.rmtree, "no checkpoint folder"),
-        (lambda path: shutil.rmtree(path / "params"), "not an openpi checkpoint"),
+        (lambda path: shutil.rmtree(path / "params"), "is not a checkpoint"),
         (lambda path: shutil.rmtree(path / "assets"), "no statistics"),
         (lambda path: shutil.copytree(path / "assets/yam", path / "assets/other"), "one of: other, yam"),
-        (lambda path: (path / "assets/yam/norm_stats.json").write_text("{}"), "does not hold q01"),
+        (lambda path: (path / "assets/yam/norm_stats.json").write_text("{}"), "norm_stats: Field required"),
         (lambda path: (path / "params/manifest.ocdbt").write_text("version https://git-lfs"), "damaged or incomplete"),
         (truncate_weights, "damaged or incomplete"),
         (drop_tensor, "1 missing, such as time_mlp_out/kernel"),
@@ -185,9 +173,9 @@ def test_settings_that_contradict_the_checkpoint_are_refused(change, message):
         load_policy(DATA / "pi05", **SETTINGS | change)
 
 
-@pytest.mark.parametrize("key", SETTINGS)
+@pytest.mark.parametrize("key", ["horizon", "relative", "state_in_prompt"])
 def test_nothing_that_changes_the_motion_is_guessed(key):
-    with pytest.raises(InputError, match=f"{key}: Field required"):
+    with pytest.raises(InputError, match=f"never guess: `{key}`"):
         load_policy(DATA / "pi05", **{name: value for name, value in SETTINGS.items() if name != key})
 
 

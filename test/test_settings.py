@@ -2,7 +2,7 @@ import pytest
 
 from autohorizon_ros.control.strategies import STRATEGIES, Guided, Minimum, Strategy
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.settings import BUNDLED, CONFIG
+from autohorizon_ros.settings import CONFIG
 from autohorizon_ros.settings.policy import PolicySettings
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
 
@@ -59,8 +59,8 @@ def test_a_bad_station_file_is_refused_by_name(tmp_path, old, new, message):
 
 def test_the_example_policy_file_is_valid_and_its_paths_start_at_the_file(tmp_path):
     example = (CONFIG / "policy.example.yaml").read_text()
-    (tmp_path / "p.yaml").write_text(example.replace("~/.cache/openpi/", ""))
-    settings = PolicySettings.of(BUNDLED / "plain", tmp_path / "p.yaml")
+    (tmp_path / "p.yaml").write_text(example + "tokenizer: big_vision/paligemma_tokenizer.model")
+    settings = PolicySettings.read(tmp_path / "p.yaml")
     assert settings.tokenizer == tmp_path / "big_vision/paligemma_tokenizer.model"
     assert (settings.horizon, settings.rate, sum(settings.relative)) == (50, 30, 12)
 

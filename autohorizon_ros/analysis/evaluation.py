@@ -14,16 +14,17 @@ from autohorizon_ros.analysis.journal import Journal
 from autohorizon_ros.analysis.metrics import METRICS, estimate, paired_difference
 from autohorizon_ros.analysis.rollout import Rollout, traits_of
 from autohorizon_ros.analysis.tally import Tally
+from autohorizon_ros.checkpoints.checkpoint import Checkpoint
 from autohorizon_ros.control import strategies
 from autohorizon_ros.control.schedule import schedule_for
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.graph.fit import require_policy_fit, require_simulated_station
 from autohorizon_ros.model.engine import keep_compiled_programs
+from autohorizon_ros.policy.loading import load
 from autohorizon_ros.policy.local import Policy
 from autohorizon_ros.schema import Schema
 from autohorizon_ros.settings import PACKAGE
-from autohorizon_ros.settings.arguments import MAX_LATENCY_MS, MAX_SEED, UserPath, bundled_checkpoint
-from autohorizon_ros.settings.policy import PolicySettings
+from autohorizon_ros.settings.arguments import MAX_LATENCY_MS, MAX_SEED, CheckpointName, UserPath, bundled_checkpoint
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
 from autohorizon_ros.station.simulation import Simulation
 from autohorizon_ros.station.tasks import task_named
@@ -49,7 +50,7 @@ class Grid(Schema):
     episodes: Annotated[int, Field(ge=1, le=10_000)] = 30
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
     out: UserPath = Path("runs/eval")
-    checkpoint: UserPath | None = None
+    checkpoint: CheckpointName | None = None
     policy: UserPath | None = None
     station: UserPath = SIMULATED_STATION
 
@@ -59,8 +60,8 @@ class Grid(Schema):
         combinations = dict.fromkeys(itertools.product(self.task, names, self.latency_ms))
         return [Cell(*combination, self.jitter_ms) for combination in combinations]
 
-    def checkpoint_for(self, cell: Cell) -> Path:
-        return self.checkpoint or bundled_checkpoint(Strategy.parse(cell.strategy))
+    def checkpoint_for(self, cell: Cell) -> Checkpoint:
+        return _checkpoint(self.checkpoint or bundled_checkpoint(Strategy.parse(cell.strategy)), self.policy)
 
 
 def evaluate(grid: Grid) -> dict[Cell, list[Tally]]:
@@ -105,15 +106,18 @@ def results_of(episodes: dict[Cell, list[Tally]], baseline: str | None) -> list[
 def _checked_fingerprint(grid: Grid, cell: Cell) -> str:
     """Refuses a cell that cannot run, before any has. Otherwise names all but the seed that its results depend on."""
     checkpoint, strategy = grid.checkpoint_for(cell), Strategy.parse(cell.strategy)
-    station, settings = _station(grid.station), _settings(checkpoint, grid.policy)
+    station, settings = _station(grid.station), checkpoint.require("horizon", "relative", "rate", "cameras")
     task_named(cell.task)
     require_simulated_station(station)
-    require_policy_fit(station, settings, strategy)
+    require_policy_fit(station, settings)
     schedule_for(strategy, traits_of(settings, (cell.latency_ms + cell.jitter_ms) / 1000), station.timing)
-    # Orbax's manifest names its data files by random ids, so it differs whenever the weights do.
-    files = [checkpoint / "params" / "manifest.ocdbt", settings.tokenizer, *sorted(checkpoint.glob("assets/**/*.json"))]
-    described = [_source_digest(), station, settings.model_dump(exclude={"tokenizer"}), strategy]
-    return hashlib.sha256(b"".join([repr(described).encode(), *map(Path.read_bytes, files)])).hexdigest()[:16]
+    files = [*sorted(checkpoint.folder.rglob("*")), *filter(None, [settings.tokenizer])]
+    versions = [
+        (file, file.stat().st_size, file.stat().st_mtime_ns)
+        for file in files
+        if file.is_file() and grid.out.absolute() not in file.parents
+    ]
+    return hashlib.sha256(repr([_source_digest(), station, settings, strategy, versions]).encode()).hexdigest()[:16]
 
 
 @cache
@@ -123,24 +127,24 @@ def _source_digest() -> str:
 
 
 _station = cache(StationSettings.read)
-_settings = cache(PolicySettings.of)
+_checkpoint = cache(Checkpoint)
 _simulation = cache(Simulation)
 
 
 @lru_cache(maxsize=2)
-def _policy(checkpoint: Path, file: Path | None) -> Policy:
+def _policy(checkpoint: Checkpoint, station: Path) -> Policy:
     keep_compiled_programs()
-    return Policy(checkpoint, _settings(checkpoint, file))
+    policy = load(checkpoint.folder, checkpoint.file)
+    policy.require_order(list(_station(station).joints))
+    return policy
 
 
 def _episode(grid: Grid, job: tuple[Cell, int]) -> Tally:
     cell, seed = job
-    files = grid.checkpoint_for(cell), grid.policy
     rollout = Rollout(
         _simulation(),
         _station(grid.station),
-        _policy(*files),
-        _settings(*files),
+        _policy(grid.checkpoint_for(cell), grid.station),
         Strategy.parse(cell.strategy),
         cell.latency_ms / 1000,
         cell.jitter_ms / 1000,

@@ -25,6 +25,7 @@ START = 100.0  # s; a stamp of zero would mean "no stamp"
 
 
 def traits_of(settings: PolicySettings, latency: float) -> PolicyTraits:
+    assert settings.horizon and settings.rate and settings.relative  # noqa: PT018
     return PolicyTraits(settings.horizon, settings.rate, len(settings.relative), bool(settings.mixture), latency)
 
 
@@ -35,7 +36,6 @@ class Rollout:
     simulation: Simulation
     station: StationSettings
     policy: Policy
-    settings: PolicySettings
     strategy: Strategy
     latency: float  # s
     jitter: float  # s; each reply takes up to this much more or less
@@ -53,7 +53,7 @@ class Rollout:
         self._follower = Follower(self._names, command[self._columns])
         self._replies: list[tuple[float, int, Chunk]] = []
         executor = Executor(self.strategy, robot_of(self.station), self)
-        executor.connect(traits_of(self.settings, self.latency + self.jitter))
+        executor.connect(traits_of(self.policy.settings, self.latency + self.jitter))
         for step in range(round(TIME_LIMIT / PERIOD) + 1):
             self._now = START + step * PERIOD
             executor.measure(self._now, self._now, JOINTS, simulation.positions.tolist())
@@ -75,7 +75,7 @@ class Rollout:
 
     def request(self, request: Request) -> None:
         self.calls += 1
-        images = {str(key): self.simulation.picture(camera) for key, camera in self.settings.cameras.items()}
+        images = {key: self.simulation.picture(name) for key, name in (self.policy.settings.cameras or {}).items()}
         chunk = self.policy.answer(self.strategy, request, images, int(self._rng.integers(2**32)))
         due = self._now + max(self.latency + self.jitter * self._rng.uniform(-1, 1), 0.0)
         self._replies.append((due, request.id, chunk))

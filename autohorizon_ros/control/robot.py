@@ -11,6 +11,8 @@ from autohorizon_ros.errors import InputError
 Vector = NDArray[np.float64]
 Guard = Callable[[NDArray[np.float64]], None]  # raises a Fault for a path (points, joints) that leaves the workspace
 
+OTHER_ROBOT = "a policy for another robot, or for end-effector poses, cannot drive it"
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -36,7 +38,9 @@ class Limits:
 
     def require_joints(self, policy_joints: int) -> None:
         if policy_joints != len(self.names):
-            raise InputError(f"the policy moves {policy_joints} joints, but the station has {len(self.names)}")
+            raise InputError(
+                f"the policy moves {policy_joints} joints, but the station has {len(self.names)}; {OTHER_ROBOT}"
+            )
 
 
 @dataclass(frozen=True)

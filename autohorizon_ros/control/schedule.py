@@ -24,9 +24,14 @@ class Schedule:
         self._delays.append(seconds)
 
     @property
+    def needed(self) -> int:
+        """The longest recent delay."""
+        return self._rows(max(self._delays))
+
+    @property
     def delay(self) -> int:
-        """The forecast: the longest recent delay, as far as it fits the chunk."""
-        return min(self._rows(max(self._delays)), self._longest)
+        """The forecast: what is needed, as far as it fits the chunk."""
+        return min(self.needed, self._longest)
 
     def ask_at(self, trusted: int, soft_rows: int) -> int:
         """The row at which to ask so that the successor arrives as the `trusted` rows end.

@@ -25,5 +25,5 @@ class Stepper:
         if elapsed > self._patience and (np.abs(way) > most)[self._watched].any():
             self._abandoned = True
             raise Fault(f"the commands were held up for {elapsed:.2f} s in mid-motion")
-        self.pose = self.pose + way.clip(-most, most)
+        self.pose = np.asarray(self.pose + way.clip(-most, most))
         return self.pose

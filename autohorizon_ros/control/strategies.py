@@ -139,8 +139,14 @@ class Strategy:
     def inpainting(self) -> Guided | Paint | None:
         return self.join if isinstance(self.join, Guided | Paint) else None
 
-    def require_fit(self, horizon: int, is_mixture: bool) -> None:
-        """Refuse a policy that cannot serve this strategy."""
+    @property
+    def sampling_modes(self) -> set[str]:
+        """What it asks of a policy beyond a plain chunk."""
+        needs = {"attention": Attention | TunedAttention, "consensus": Consensus, "guided": Guided, "paint": Paint}
+        return {mode for mode, kind in needs.items() if isinstance(self.trust, kind) or isinstance(self.join, kind)}
+
+    def require_fit(self, horizon: int | None, is_mixture: bool) -> None:
+        """Refuse a policy that cannot serve this strategy. Its `horizon` may not be known yet."""
         if isinstance(self.trust, Consensus) and not is_mixture:
             raise InputError(
                 f"strategy {self.text} needs a Mixture of Horizons checkpoint, with a gate (gate_out_proj) and "
@@ -148,5 +154,5 @@ class Strategy:
             )
         counts = self.trust.model_dump(include={"steps", "s_min", "run_len", "min_steps"})
         for key, rows in counts.items():
-            if rows > horizon:
+            if horizon is not None and rows > horizon:
                 raise InputError(f"strategy {self.text}: {key} is {rows}, but the policy's chunks have {horizon} rows")

@@ -9,9 +9,9 @@ from pathlib import Path
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.graph import dds, fit
 from autohorizon_ros.graph.cameras import camera_processes
+from autohorizon_ros.graph.policy import policy_processes
 from autohorizon_ros.graph.process import FOR_EVER, SHUTDOWN_SECONDS, Process, python_at
-from autohorizon_ros.settings.arguments import Arguments, bundled_checkpoint
-from autohorizon_ros.settings.policy import PolicySettings
+from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.station.tasks import TASKS, task_named
 
@@ -31,27 +31,19 @@ def describe(arguments: Arguments, *, preflight: bool = False) -> Graph:
     if not simulated:
         fit.require_real_arguments(arguments)
     strategy, settings = Strategy.parse(arguments.strategy), StationSettings.read(arguments.station)
-    checkpoint = arguments.checkpoint or bundled_checkpoint(strategy)
     if simulated:
         fit.require_simulated_station(settings)
     else:
         fit.require_real_station(settings, arguments)
-    fit.require_policy_fit(settings, PolicySettings.of(checkpoint, arguments.policy), strategy)
+    processes, environment = policy_processes(arguments, settings, strategy)
     task = arguments.task or next((name for name, task in TASKS.items() if task.prompt == arguments.prompt), "ball_in")
     task_prompt = task_named(task).prompt
     prompt = arguments.prompt or task_prompt
 
     station, patience = {"station": str(arguments.station)}, SHUTDOWN_SECONDS + settings.parking_seconds
-    policy = {
-        "checkpoint": str(checkpoint),
-        "policy": str(arguments.policy or ""),
-        "strategy": strategy.text,
-        "latency_ms": float(arguments.latency_ms),
-    }
     executor = arguments.model_dump(include={"robot", "dry_run"})
     executor |= {"strategy": strategy.text, "prompt": prompt, "needs_arming": preflight or not simulated}
-    processes = [
-        Process("policy", policy, namespace, python_at(arguments.policy_python, "policy_python")),
+    processes += [
         Process("observer", station, namespace),
         Process("executor", station | executor, namespace, patience=patience),
     ]
@@ -67,7 +59,7 @@ def describe(arguments: Arguments, *, preflight: bool = False) -> Graph:
     if arguments.record and not preflight:
         bag = new_path(arguments.out)
         processes.append(Process("recorder", station | {"bag": str(bag)}, namespace, patience=patience))
-    environment = dds.isolated_environment() if simulated else dds.shared_environment()
+    environment |= dds.isolated_environment() if simulated else dds.shared_environment()
     return Graph(processes, environment, bag, prompt, _advice(arguments, environment))
 
 

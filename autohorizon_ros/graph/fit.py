@@ -1,26 +1,29 @@
 """Refuses files and arguments that do not fit each other or the robot, before any process starts."""
 
-import filecmp
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.checkpoints.location import knows_only_the_simulation
 from autohorizon_ros.errors import InputError, unknown
-from autohorizon_ros.settings import BUNDLED
 from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.settings.policy import PolicySettings
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
 from autohorizon_ros.station.layout import CAMERAS, JOINTS
 
+SIMULATION_POLICY = "is a bundled policy or made like one: it knows only the simulation"
 SIMULATION_ONLY = ("task", "episodes", "seed", "viewer")
-# Either one gives a bundled policy away, and `autohorizon train` writes the same tokenizer.
-BUNDLED_MARKS = ("params/manifest.ocdbt", "tokenizer.model")
 
 
-def require_policy_fit(station: StationSettings, policy: PolicySettings, strategy: Strategy) -> None:
-    strategy.require_fit(policy.horizon, bool(policy.mixture))
-    _require_known("station camera", policy.cameras.values(), station.cameras)
-    station.limits.require_joints(len(policy.relative))
+def require_policy_fit(station: StationSettings, policy: PolicySettings) -> None:
+    """As far as the settings are known."""
+    if policy.relative:
+        station.limits.require_joints(len(policy.relative))
+    _require_known("station camera", (policy.cameras or {}).values(), station.cameras)
+
+
+def require_real_policy(folder: Path) -> None:
+    if knows_only_the_simulation(folder):
+        raise InputError(f"{folder} {SIMULATION_POLICY}")
 
 
 def require_simulated_station(station: StationSettings) -> None:
@@ -36,7 +39,7 @@ def require_real_arguments(arguments: Arguments) -> None:
     """Nothing that moves a real arm has a default."""
     given = {
         "station": arguments.station.resolve() != SIMULATED_STATION.resolve(),
-        "checkpoint": arguments.checkpoint,
+        "checkpoint:= or server": arguments.checkpoint or arguments.server,
         "prompt": (arguments.prompt or "").strip(),
     }
     if missing := [f"{name}:=" for name, value in given.items() if not value]:
@@ -44,8 +47,6 @@ def require_real_arguments(arguments: Arguments) -> None:
     for name in SIMULATION_ONLY:
         if getattr(arguments, name):
             raise InputError(f"{name} is for the simulator, and has no effect with robot:={arguments.robot}")
-    if arguments.checkpoint and _knows_only_the_simulation(arguments.checkpoint):
-        raise InputError(f"{arguments.checkpoint} is a bundled policy or made like one: it knows only the simulation")
 
 
 def require_real_station(station: StationSettings, arguments: Arguments) -> None:
@@ -79,7 +80,3 @@ def _require_known(kind: str, names: Iterable[str], known: Collection[str]) -> N
     for name in names:
         if name not in known:
             raise InputError(unknown(kind, name, known))
-
-
-def _knows_only_the_simulation(checkpoint: Path) -> bool:
-    return any(filecmp.cmpfiles(checkpoint, folder, BUNDLED_MARKS, shallow=False)[0] for folder in BUNDLED.iterdir())

@@ -21,11 +21,14 @@ class Process:
     namespace: str = ""
     program: str = sys.executable
     ours: bool = True  # then `program` is a Python, and `name` a module under nodes/
+    command: list[str] | None = None  # all the arguments of a program that is no ROS node
     remappings: Mapping[str, str] = field(default_factory=dict)
     patience: float = SHUTDOWN_SECONDS
 
     @property
     def arguments(self) -> list[str]:
+        if self.command is not None:
+            return self.command
         arguments = ["-P", "-m", "autohorizon_ros.nodes", self.name] if self.ours else []
         arguments.append("--ros-args")
         namespace = {"__ns": absolute("", self.namespace)} if self.namespace else {}

@@ -57,6 +57,7 @@ def soft_pointer(
         upstream_commit=UPSTREAM_COMMIT,
         forward=forward,
         backward=backward,
+        attention_step=ATTENTION_STEP,
     )
 
 

@@ -15,3 +15,4 @@ class Horizon:
     upstream_commit: str = ""
     forward: int = 0  # soft pointer only
     backward: int = 0
+    attention_step: int = 0  # the denoising step that was read, counted from 1

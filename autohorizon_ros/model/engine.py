@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -34,8 +34,13 @@ def keep_compiled_programs() -> None:
 
 
 class Engine:
-    def __init__(self, read: Callable[[], Weights], horizons: tuple[int, ...], max_tokens: int) -> None:
-        """`read` gives the weights on the host. They move to the device one by one, so that no second copy is held."""
+    def __init__(
+        self, read: Callable[[], Weights], horizons: tuple[int, ...], max_tokens: int, first_position: int | None
+    ) -> None:
+        """`read` gives the weights on the host. They move to the device one by one, so that no second copy is held.
+
+        The expert's tokens are numbered from `first_position` or, if it is None, on from the prefix's valid tokens.
+        """
         # adaRMS depends on time alone, so its weights stay on the host and only their results go to the device.
         *stacks, self._conditioning = read()
         leaves, structure = jax.tree.flatten(stacks)
@@ -43,67 +48,72 @@ class Engine:
         for index, leaf in enumerate(leaves):
             leaves[index] = jax.device_put(leaf).block_until_ready()
         self._backbone, self._vision, self._expert = jax.tree.unflatten(structure, leaves)
-        self._horizons = horizons
+        self._horizons, self._static = horizons, (max_tokens, first_position)
         self._modulations: dict[int, Array] = {}
         self.buckets = (*(size for size in PROMPT_BUCKETS if size < max_tokens), max_tokens)
 
     def sample(
         self,
-        images: NDArray[np.uint8],
+        images: NDArray[Any],
         tokens: Sequence[int],
+        state: NDArray[np.float32],
         noise: NDArray[np.float32],
         sampler: Sampler,
         steps: int,
         target: Target | None,
     ) -> tuple[NDArray[np.float32], Trace]:
-        """`images` is (cameras, size, size, 3), without absent cameras. Returns normalised rows, on the host."""
+        """`images` is (cameras, size, size, 3), without absent cameras. Only π0 reads `state`, (model width,).
+
+        Returns normalised rows, on the host.
+        """
         if steps not in self._modulations:
             self._modulations[steps] = _modulations(
                 self._conditioning, np.linspace(1, 0, steps, endpoint=False, dtype=np.float32)
             )
         text = np.zeros((1, next(size for size in self.buckets if size >= len(tokens))), np.int32)
         text[0, : len(tokens)] = tokens
-        prefix = self._prefix(_encode_images(self._vision, images[None]), text, len(tokens))
-        result = _denoise(self._expert, prefix, self._modulations[steps], noise, target, self._horizons, sampler)
+        image_tokens, length = _encode_images(self._vision, images[None]), np.array([len(tokens)], np.int32)
+        prefix = _encode_prefix(self._backbone, image_tokens, text, length, *self._static)
+        result = _denoise(self._expert, prefix, self._modulations[steps], state, noise, target, self._horizons, sampler)
         rows, trace = jax.device_get(result)
         return rows, trace
 
-    def compile_buckets(self, images: NDArray[np.uint8]) -> None:
+    def compile_buckets(self, images: NDArray[Any]) -> None:
         """Compile for prompts of every length, without the cost of running each."""
         image_tokens = _encode_images(self._vision, images[None])
         for size in self.buckets:
             arguments = (self._backbone, image_tokens, np.zeros((1, size), np.int32), np.zeros(1, np.int32))
-            _encode_prefix.lower(*arguments, self.buckets[-1]).compile()
-
-    def _prefix(self, image_tokens: Array, text: NDArray[np.int32], length: int) -> gemma.Prefix:
-        prefix: gemma.Prefix = _encode_prefix(
-            self._backbone, image_tokens, text, np.array([length], np.int32), self.buckets[-1]
-        )
-        return prefix
+            _encode_prefix.lower(*arguments, *self._static).compile()
 
 
 _encode_images = jax.jit(siglip.encode_images)
 _modulations = jax.jit(lambda conditioning, times: jnp.stack(gemma.modulations(conditioning, times), axis=1))
 
 
-@partial(jax.jit, static_argnums=4)
-def _encode_prefix(backbone: Backbone, images: Array, text: Array, length: Array, max_tokens: int) -> gemma.Prefix:
+@partial(jax.jit, static_argnums=(4, 5))
+def _encode_prefix(
+    backbone: Backbone, images: Array, text: Array, length: Array, max_tokens: int, position: int | None
+) -> gemma.Prefix:
     prefix = gemma.encode_prefix(backbone, images, text, length)
     padding = ((0, 0), (0, max_tokens - text.shape[1]), (0, 0))
     keys, values = jax.tree.map(lambda x: jnp.pad(x, padding), (prefix.keys, prefix.values))
-    return gemma.Prefix(keys, values, prefix.length)
+    return gemma.Prefix(keys, values, prefix.length, prefix.length if position is None else jnp.full(1, position))
 
 
-@partial(jax.jit, static_argnums=(5, 6))
+@partial(jax.jit, static_argnums=(6, 7))
 def _denoise(
     expert: Expert,
     prefix: gemma.Prefix,
     modulations: Array,  # (steps, norms, 3 * width)
+    state: Array,
     noise: Array,
     target: Target | None,
     horizons: tuple[int, ...],
     sampler: Sampler,
 ) -> tuple[Array, Trace]:
+    if expert.pi0 is not None:
+        prefix = gemma.append_state(expert, prefix, list(modulations[0]), state[None])
+
     def field(x: Array, k: Array) -> tuple[Array, Trace]:
         velocities, logits, attention = flow.branches(expert, prefix, list(modulations[k]), x[None, None], horizons)
         fused = flow.fuse(velocities[0, 0], logits[0, 0], horizons)

@@ -9,7 +9,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from autohorizon_ros.model.ops import dense, product, project, unit_rms
-from autohorizon_ros.model.weights import Backbone, Conditioning, Expert, GemmaLayer
+from autohorizon_ros.model.weights import Backbone, Conditioning, Expert, GemmaLayer, Pi0Conditioning
 
 ROPE_BASE = 10_000.0
 TIME_PERIODS = (4e-3, 4.0)
@@ -22,6 +22,7 @@ class Prefix(NamedTuple):
     keys: list[Array]  # per layer (batch, tokens, head size)
     values: list[Array]
     length: Array  # (batch,) tokens in use; the rest is padding
+    position: Array  # (batch,) RoPE's position for the next token
 
 
 class Packing(NamedTuple):
@@ -37,7 +38,7 @@ def encode_prefix(backbone: Backbone, image_tokens: Array, text: Array, text_len
     x = jnp.concatenate([image_tokens, words], axis=1)
     length = image_tokens.shape[1] + text_length
     rotation = _rotation(jnp.arange(x.shape[1]), backbone.layers[0])
-    prefix = Prefix([], [], length)
+    prefix = Prefix([], [], length, length)
     for layer, attention_norm, mlp_norm in zip(
         backbone.layers, backbone.attention_norms, backbone.mlp_norms, strict=True
     ):
@@ -51,11 +52,18 @@ def encode_prefix(backbone: Backbone, image_tokens: Array, text: Array, text_len
     return prefix
 
 
-def modulations(conditioning: Conditioning, time: Array) -> list[Array]:
-    """adaRMS scale, shift and gate, (*time.shape, 3 * width), for each of the expert's norms in order."""
+def modulations(conditioning: Conditioning | Pi0Conditioning, time: Array) -> list[Array]:
+    """adaRMS scale, shift and gate, (*time.shape, 3 * width), for each of the expert's norms in order.
+
+    π0's plain norms take that form too. One more entry then begins with the time's share of its action tokens.
+    """
     periods = np.geomspace(*TIME_PERIODS, len(conditioning.time_in.kernel) // 2)
     angles = time[..., None] * (2 * np.pi / periods)
     x = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], axis=-1)
+    if isinstance(conditioning, Pi0Conditioning):
+        zeros = jnp.zeros_like(x)
+        plain = [jnp.concatenate([zeros + scale, zeros, zeros + 1], axis=-1) for scale in conditioning.norms]
+        return [*plain, jnp.concatenate([dense(x, conditioning.time_in), zeros, zeros], axis=-1)]
     x = jax.nn.silu(dense(jax.nn.silu(dense(x, conditioning.time_in)), conditioning.time_out))
     norms = [norm for pair in zip(conditioning.attention_norms, conditioning.mlp_norms, strict=True) for norm in pair]
     return [dense(x, norm) for norm in (*norms, conditioning.final_norm)]
@@ -69,15 +77,41 @@ def read_actions(
     Returns the final hidden states, and the action-to-action attention (batch, sequences, rows, rows), taken
     after the softmax over all keys and averaged over layers and heads.
     """
-    batch, sequences, rows, _ = actions.shape
-    rotation = _rotation(prefix.length[:, None, None] + packing.rows, expert.layers[0])
+    x = dense(actions, expert.action_in)
+    if expert.pi0 is not None:
+        time = modulation[-1][..., None, : x.shape[-1]]
+        x = dense(jax.nn.silu(project(x, expert.pi0.mix_in) + time), expert.pi0.mix_out)
+    return _run_expert(expert, prefix, modulation, x, packing)[:2]
+
+
+def append_state(expert: Expert, prefix: Prefix, modulation: list[Array], state: Array) -> Prefix:
+    """π0's state token sees neither the actions nor the time, so it joins the prefix once. The batch is one."""
+    assert expert.pi0 is not None
+    alone = Packing(np.zeros((1, 1), int), np.zeros((1, 1), int))
+    token = dense(state[:, None, None], expert.pi0.state)
+    *_, keys, values = _run_expert(expert, prefix, modulation, token, alone)
+
+    def append(cache: Array, new: Array) -> Array:
+        return jnp.pad(cache, ((0, 0), (0, 1), (0, 0))).at[0, prefix.length[0]].set(new[0, 0, 0])
+
+    keys, values = jax.tree.map(append, (prefix.keys, prefix.values), (keys, values))
+    return Prefix(keys, values, prefix.length + 1, prefix.position + 1)
+
+
+def _run_expert(
+    expert: Expert, prefix: Prefix, modulation: list[Array], x: Array, packing: Packing
+) -> tuple[Array, Array, list[Array], list[Array]]:
+    batch, sequences, rows, _ = x.shape
+    rotation = _rotation(prefix.position[:, None, None] + packing.rows, expert.layers[0])
     heads = len(expert.layers[0].out) // prefix.keys[0].shape[-1]
     visible = (packing.branches[:, :, None] == packing.branches[:, None, :]).repeat(heads, axis=1)
-    x = dense(actions, expert.action_in)
     attention = jnp.zeros((batch, sequences, rows, rows))
+    keys, values = [], []
     for index, layer in enumerate(expert.layers):
         normed, gate = _ada_rms(x, modulation[2 * index])
         q, k, v = _qkv(layer, normed, rotation)
+        keys.append(k)
+        values.append(v)
         # One softmax over two blocks of keys, so that the prefix cache is never copied.
         own = product(q, k.mT) if visible.all() else jnp.where(visible, product(q, k.mT), MASKED)
         cached = _prefix_logits(q.reshape(batch, -1, q.shape[-1]), prefix.keys[index], prefix.length)
@@ -91,7 +125,7 @@ def read_actions(
         x += gate * project(mixed.reshape(*x.shape[:-1], -1), layer.out)
         normed, gate = _ada_rms(x, modulation[2 * index + 1])
         x += gate * _mlp(layer, normed)
-    return _ada_rms(x, modulation[-1])[0], attention / len(expert.layers)
+    return _ada_rms(x, modulation[2 * len(expert.layers)])[0], attention / len(expert.layers), keys, values
 
 
 def _ada_rms(x: Array, modulation: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""The names and shapes of the tensors in an openpi π0.5 checkpoint."""
+"""The names and shapes of the tensors in an openpi checkpoint of π0.5 or π0."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ LLM = "PaliGemma/llm"
 LLM_BLOCK = f"{LLM}/layers"
 EMBEDDING = f"{LLM}/embedder/input_embedding"
 GATE = "gate_out_proj"
+STATE = "state_proj"  # only π0 has it
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,15 @@ class Sizes:
     expert_mlp: int = 4096
     action_width: int = 32
     gated: bool = False  # has the gate of Mixture of Horizons
+    pi0: bool = False
 
     @classmethod
     def of(cls, shapes: Shapes) -> "Sizes":
-        """Read the sizes off a checkpoint's tensors, which must be exactly those of a π0.5."""
-        gated = f"{GATE}/kernel" in shapes
-        full_size = cls(gated=gated).shapes()
-        _require_same("names", set(shapes), set(full_size))
-        _require_same("ranks", *({(k, len(v)) for k, v in s.items()} for s in (shapes, full_size)))
+        """Read the sizes off a checkpoint's tensors, which must be exactly those of a π0.5 or a π0."""
+        gated, pi0 = f"{GATE}/kernel" in shapes, f"{STATE}/kernel" in shapes
+        full_size = cls(gated=gated, pi0=pi0).shapes()
+        require_same("names", set(shapes), set(full_size))
+        require_same("ranks", *({(k, len(v)) for k, v in s.items()} for s in (shapes, full_size)))
         patch, _, _, vision_width = shapes[f"{IMG}/embedding/kernel"]
         vision_depth, vision_heads, _ = shapes[f"{IMG_ATTENTION}/key/bias"]
         depth, heads, backbone_width, head_size = shapes[f"{LLM_BLOCK}/attn/q_einsum/w"]
@@ -65,8 +67,9 @@ class Sizes:
             expert_mlp=shapes[f"{LLM_BLOCK}/mlp_1/linear"][1],
             action_width=action_width,
             gated=gated,
+            pi0=pi0,
         )
-        _require_same("shapes", set(shapes.items()), set(sizes.shapes().items()))
+        require_same("shapes", set(shapes.items()), set(sizes.shapes().items()))
         return sizes
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -76,6 +79,12 @@ class Sizes:
         def dense(name: str, inputs: tuple[int, ...], outputs: tuple[int, ...], *stack: int) -> None:
             shapes[f"{name}/kernel"] = (*stack, *inputs, *outputs)
             shapes[f"{name}/bias"] = (*stack, *outputs)
+
+        def expert_norm(name: str, *stack: int) -> None:
+            if self.pi0:
+                shapes[f"{name}/scale"] = (*stack, self.expert_width)
+            else:
+                dense(f"{name}/Dense_0", (self.expert_width,), (3 * self.expert_width,), *stack)
 
         width, depth = self.vision_width, self.vision_depth
         per_head = (self.vision_heads, width // self.vision_heads)
@@ -101,12 +110,17 @@ class Sizes:
             shapes[f"{LLM_BLOCK}/mlp{suffix}/linear"] = (depth, mlp, width)
         for norm in ("pre_attention_norm", "pre_ffw_norm"):
             shapes[f"{LLM_BLOCK}/{norm}/scale"] = (depth, self.backbone_width)
-            dense(f"{LLM_BLOCK}/{norm}_1/Dense_0", (expert,), (3 * expert,), depth)
+            expert_norm(f"{LLM_BLOCK}/{norm}_1", depth)
         shapes[EMBEDDING] = (self.vocabulary, self.backbone_width)
         shapes[f"{LLM}/final_norm/scale"] = (self.backbone_width,)
-        dense(f"{LLM}/final_norm_1/Dense_0", (expert,), (3 * expert,))
-        dense("time_mlp_in", (expert,), (expert,))
-        dense("time_mlp_out", (expert,), (expert,))
+        expert_norm(f"{LLM}/final_norm_1")
+        if self.pi0:
+            dense(STATE, (self.action_width,), (expert,))
+            dense("action_time_mlp_in", (2 * expert,), (expert,))
+            dense("action_time_mlp_out", (expert,), (expert,))
+        else:
+            dense("time_mlp_in", (expert,), (expert,))
+            dense("time_mlp_out", (expert,), (expert,))
         dense("action_in_proj", (self.action_width,), (expert,))
         dense("action_out_proj", (expert,), (self.action_width,))
         if self.gated:
@@ -114,11 +128,11 @@ class Sizes:
         return shapes
 
 
-def _require_same(what: str, found: Set[object], expected: Set[object]) -> None:
+def require_same(what: str, found: Set[object], expected: Set[object]) -> None:
     if found == expected:
         return
     differences = {"missing": expected - found, "unexpected": found - expected}
     details = "; ".join(
         f"{len(items)} {kind}, such as {min(map(str, items))}" for kind, items in differences.items() if items
     )
-    raise InputError(f"the tensors' {what} are not those of a π0.5 without LoRA: {details}")
+    raise InputError(f"the tensors' {what} are not those of a π0.5 or π0: {details}")

@@ -11,7 +11,7 @@ from autohorizon_ros.model.weights import Norm, Vision, VisionLayer
 
 
 def encode_images(vision: Vision, images: Array) -> Array:
-    """uint8 (batch, cameras, size, size, 3) to tokens (batch, cameras * patches, backbone width)."""
+    """Pixels from 0 to 255, (batch, cameras, size, size, 3) to tokens (batch, cameras * patches, backbone width)."""
     side = math.isqrt(vision.positions.shape[1])
     patch = images.shape[2] // side
     patches = images.reshape(-1, side, patch, side, patch * 3).swapaxes(2, 3).reshape(-1, side**2, patch**2 * 3)

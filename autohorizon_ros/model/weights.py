@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
-from autohorizon_ros.model.layout import EMBEDDING, GATE, IMG, IMG_ATTENTION, IMG_BLOCK, LLM, LLM_BLOCK
+from autohorizon_ros.model.layout import EMBEDDING, GATE, IMG, IMG_ATTENTION, IMG_BLOCK, LLM, LLM_BLOCK, STATE
+
+QKV = ("query", "key", "value")
 
 
 class Dense(NamedTuple):
@@ -50,11 +52,20 @@ class Backbone(NamedTuple):
     mlp_norms: list[Array]
 
 
+class Pi0Inputs(NamedTuple):
+    """π0 reads the state as a token, and mixes the flow time into the action tokens."""
+
+    state: Dense
+    mix_in: Array  # the actions' half of action_time_mlp_in
+    mix_out: Dense
+
+
 class Expert(NamedTuple):
     action_in: Dense
     layers: list[GemmaLayer]
     action_out: Dense
     gate: Dense | None  # Mixture of Horizons only
+    pi0: Pi0Inputs | None = None
 
 
 class Conditioning(NamedTuple):
@@ -67,15 +78,22 @@ class Conditioning(NamedTuple):
     final_norm: Dense
 
 
+class Pi0Conditioning(NamedTuple):
+    time_in: Dense  # the time's half of action_time_mlp_in
+    norms: list[Array]  # plain scales, in the order in which the expert applies them
+
+
 class Weights(NamedTuple):
     backbone: Backbone
     vision: Vision
     expert: Expert
-    conditioning: Conditioning
+    conditioning: Conditioning | Pi0Conditioning
 
 
-def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool) -> Weights:
+def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool, pi0: bool = False) -> Weights:
     """Unstack and fuse the tensors of `layout`, each fetched once with `read`.
+
+    A stack of layers is only iterated over, so `read` may produce them one at a time.
 
     `xp` is numpy or jax.numpy. Elements are only moved, so the transpose of this map is its inverse.
     """
@@ -100,10 +118,24 @@ def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool) -> Weights:
 
     def vision_qkv() -> list[Dense]:
         kernels, biases = (
-            xp.stack([read(f"{IMG_ATTENTION}/{part}/{leaf}") for part in ("query", "key", "value")], axis=-3)
+            [xp.stack(qkv, axis=-3) for qkv in zip(*(read(f"{IMG_ATTENTION}/{p}/{leaf}") for p in QKV), strict=True)]
             for leaf in ("kernel", "bias")
         )
         return [Dense(kernel.reshape(len(kernel), -1), bias) for kernel, bias in zip(kernels, biases, strict=True)]
+
+    def pi0_parts() -> tuple[Pi0Inputs, Pi0Conditioning]:
+        mix = dense("action_time_mlp_in")
+        for_actions, for_time = xp.split(mix.kernel, 2)
+        pairs = zip(*(read(f"{LLM_BLOCK}/pre_{part}_norm_1/scale") for part in ("attention", "ffw")), strict=True)
+        scales = [*(scale for pair in pairs for scale in pair), read(f"{LLM}/final_norm_1/scale")]
+        inputs = Pi0Inputs(dense(STATE), for_actions, dense("action_time_mlp_out"))
+        return inputs, Pi0Conditioning(Dense(for_time, mix.bias), scales)
+
+    def ada_rms() -> Conditioning:
+        norms = (denses(f"{LLM_BLOCK}/pre_{part}_norm_1/Dense_0") for part in ("attention", "ffw"))
+        return Conditioning(
+            dense("time_mlp_in"), dense("time_mlp_out"), next(norms), next(norms), dense(f"{LLM}/final_norm_1/Dense_0")
+        )
 
     # The largest tensor comes first, so that its copy is made while little else is in memory.
     backbone_layers = gemma("")
@@ -117,6 +149,7 @@ def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool) -> Weights:
         denses(f"{IMG_BLOCK}/MlpBlock_0/Dense_0"),
         denses(f"{IMG_BLOCK}/MlpBlock_0/Dense_1"),
     )
+    inputs, conditioning = pi0_parts() if pi0 else (None, ada_rms())
     return Weights(
         Backbone(read(EMBEDDING), backbone_layers, *backbone_norms),
         Vision(
@@ -126,12 +159,6 @@ def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool) -> Weights:
             Norm(*(read(f"{IMG}/Transformer/encoder_norm/{part}") for part in ("scale", "bias"))),
             dense(f"{IMG}/head"),
         ),
-        Expert(dense("action_in_proj"), gemma("_1"), dense("action_out_proj"), dense(GATE) if gated else None),
-        Conditioning(
-            dense("time_mlp_in"),
-            dense("time_mlp_out"),
-            denses(f"{LLM_BLOCK}/pre_attention_norm_1/Dense_0"),
-            denses(f"{LLM_BLOCK}/pre_ffw_norm_1/Dense_0"),
-            dense(f"{LLM}/final_norm_1/Dense_0"),
-        ),
+        Expert(dense("action_in_proj"), gemma("_1"), dense("action_out_proj"), dense(GATE) if gated else None, inputs),
+        conditioning,
     )

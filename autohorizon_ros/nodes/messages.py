@@ -14,7 +14,7 @@ from autohorizon_ros.control.exchange import Chunk, PolicyTraits, Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.horizon import Horizon, pointer
+from autohorizon_ros.horizon import Horizon
 from autohorizon_ros.settings.station import Joint
 from autohorizon_ros.stamps import seconds_of, split_seconds
 from autohorizon_ros.station.follower import Point
@@ -83,7 +83,7 @@ def chunk_message(chunk: Chunk) -> msg.ActionChunk:
             execution_steps=horizon.steps,
             forward_horizon=horizon.forward,
             backward_horizon=horizon.backward,
-            attention_step=0 if chunk.attention is None else pointer.ATTENTION_STEP,
+            attention_step=horizon.attention_step,
             setting_names=list(horizon.settings),
             setting_values=packed(list(horizon.settings.values())),
             official=horizon.official,

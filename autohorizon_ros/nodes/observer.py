@@ -19,7 +19,7 @@ from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, SENSOR, Shell
 from autohorizon_ros.nodes.diagnostics import diagnostics_of
 from autohorizon_ros.nodes.feed import Feed
 from autohorizon_ros.nodes.pictures import image_of
-from autohorizon_ros.policy.images import LETTERBOX, letterbox
+from autohorizon_ros.policy.images import AS_THEY_ARE, LETTERBOX, letterbox
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import seconds_of
 
@@ -51,8 +51,8 @@ class Observer(Shell):
         self.create_timer(INSPECTION_PERIOD, self._inspect)
 
     def _on_policy(self, info: msg.PolicyInfo) -> None:
-        if info.resize_rule != LETTERBOX:
-            raise InputError(unknown("resize rule", info.resize_rule, [LETTERBOX]))
+        if info.resize_rule not in (LETTERBOX, AS_THEY_ARE):
+            raise InputError(unknown("resize rule", info.resize_rule, [LETTERBOX, AS_THEY_ARE]))
         for name in info.camera_names:
             if name not in self._station.cameras:
                 raise InputError(unknown("station camera", name, self._station.cameras))
@@ -88,8 +88,9 @@ class Observer(Shell):
         if self._request is None or problem or not in_step or stamps[oldest] < seconds_of(self._request.not_before):
             return
         if pictures := self._pictures(names):
-            size = self._policy.image_size
-            images = [image_of(letterbox(pictures[name], size), self._feeds[name].frame.header) for name in names]
+            if self._policy.resize_rule == LETTERBOX:
+                pictures = {name: letterbox(picture, self._policy.image_size) for name, picture in pictures.items()}
+            images = [image_of(pictures[name], self._feeds[name].frame.header) for name in names]
             self._observations.publish(
                 msg.Observation(request=self._request, camera_keys=self._policy.camera_keys, images=images)
             )

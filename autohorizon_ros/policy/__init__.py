@@ -1,26 +1,19 @@
 """A checkpoint as a function from an observation to a chunk."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from autohorizon_ros.policy.local import Policy
 
 
-def load_policy(checkpoint: str | PathLike[str], **settings: object) -> "Policy":
-    """Load an openpi π0.5 checkpoint.
+def load_policy(checkpoint: str | PathLike[str], *, openpi_config: str | None = None, **settings: object) -> "Policy":
+    """Load a checkpoint of openpi, LeRobot or Mixture of Horizons, from a folder or by its Hugging Face name.
 
-    `settings` are the keys of a policy file that concern the model: `horizon`, `relative`, `state_in_prompt` and
-    `tokenizer`, and optionally `dtype`, `max_tokens`, `statistics` and `mixture`. They override the checkpoint's own
-    policy.yaml, if it has one.
+    `settings` are the keys of a policy file, and override the checkpoint's own policy.yaml, if it has one. An openpi
+    checkpoint needs `horizon`, `relative` and, for π0.5, `state_in_prompt`; or else the name of its `openpi_config`.
     """
     # Imported here, because the observer uses this package on machines without JAX.
-    from autohorizon_ros.policy.local import Policy
-    from autohorizon_ros.settings.policy import FILE_NAME, ModelSettings, PolicySettings, require_checkpoint
+    from autohorizon_ros.policy.loading import load
 
-    folder = Path(checkpoint).expanduser()
-    require_checkpoint(folder)
-    if (folder / FILE_NAME).exists():
-        settings = PolicySettings.of(folder).model_dump(include=set(ModelSettings.model_fields)) | settings
-    return Policy(folder, ModelSettings.parse(settings, "load_policy"))
+    return load(checkpoint, None, openpi_config, **settings)

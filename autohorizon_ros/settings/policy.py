@@ -1,61 +1,69 @@
-"""The policy file: what an openpi checkpoint does not store."""
+"""The policy file: what a checkpoint or a server does not say of itself."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt
 
-from autohorizon_ros.errors import InputError
 from autohorizon_ros.schema import Schema
-from autohorizon_ros.settings.files import read_yaml
 
 FILE_NAME = "policy.yaml"
+NESTING = ">"  # between the keys of nested maps, where they are written as one
 
-CameraKey = Literal["base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb"]  # in the model's order
+OPENPI_CAMERAS = ("base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb")  # in the model's order
 
 
-class ModelSettings(Schema):
-    """What is needed to compute a chunk. Whatever changes the motion has no default."""
+def flattened(tree: Any) -> Any:
+    """Nested maps as one."""
+    if not isinstance(tree, Mapping):
+        return tree
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        inner = flattened(value) if isinstance(value, Mapping) else {None: value}
+        flat |= {str(key) if rest is None else f"{key}{NESTING}{rest}": leaf for rest, leaf in inner.items()}
+    return flat
 
-    horizon: Annotated[int, Field(ge=1, le=1000)]
-    relative: Annotated[tuple[bool, ...], Field(min_length=1)]
-    state_in_prompt: bool
-    tokenizer: Path
-    max_tokens: Annotated[int, Field(ge=1, le=4096)] = 200
+
+def _small(cameras: Any) -> Any:
+    """YAML aliases could otherwise multiply a small file into millions of entries."""
+    groups = [value for value in cameras.values() if isinstance(value, Mapping)] if isinstance(cameras, Mapping) else []
+    if len(groups) > 16 or any(isinstance(inner, Mapping) for group in groups for inner in group.values()):
+        raise ValueError("camera keys may be nested once, in up to 16 groups")
+    return flattened(cameras)
+
+
+class PolicySettings(Schema):
+    """None is not stated. What changes the motion has no default; which keys are needed depends on the policy."""
+
+    rate: Annotated[float, Field(ge=1, le=500)] | None = None  # rows per second
+    # From the policy's camera keys to the station's cameras.
+    cameras: Annotated[dict[str, str], BeforeValidator(_small), Field(min_length=1, max_length=16)] | None = None
+    horizon: Annotated[int, Field(ge=1, le=1000)] | None = None
+
+    relative: Annotated[tuple[bool, ...], Field(min_length=1)] | None = None
+    state_in_prompt: bool | None = None
+    tokenizer: Path | None = None
+    max_tokens: Annotated[int, Field(ge=1, le=4096)] | None = None
     dtype: Literal["bfloat16", "float32"] = "bfloat16"
     statistics: str | None = None  # the folder under assets/, where there are several
     mixture: tuple[PositiveInt, ...] = ()  # the horizons of a Mixture of Horizons checkpoint
+    camera_slots: Annotated[int, Field(ge=1, le=3)] | None = None  # the length of IMAGE_KEYS in its authors' code
+    lerobot: Literal["0.4", "0.5"] | None = None  # whose conventions; the second are those of later versions too
 
-    @model_validator(mode="after")
-    def _mixture_ascends(self) -> Self:
-        if self.mixture and (list(self.mixture) != sorted(set(self.mixture)) or self.mixture[-1] != self.horizon):
-            raise ValueError(f"mixture must ascend and end at the horizon, {self.horizon}")
-        return self
-
-
-class PolicySettings(ModelSettings):
-    """Adds what is needed to run the chunk on a station."""
-
-    rate: Annotated[float, Field(ge=1, le=500)]  # rows per second
-    cameras: Annotated[dict[CameraKey, str], Field(min_length=1)]  # to the station's camera names
+    # How someone else's transforms take an observation. A wrong one makes them fail.
+    state_key: str = "state"
+    image_layout: Literal["hwc", "chw"] = "hwc"
 
     @classmethod
-    def of(cls, checkpoint: Path, file: Path | None = None) -> Self:
-        """Read `file`, or else the one in the checkpoint's folder."""
-        require_checkpoint(checkpoint)
-        if file is None:
-            file = checkpoint / FILE_NAME
-            if not file.exists():
-                raise InputError(
-                    f"{checkpoint} has no {FILE_NAME}, and an openpi checkpoint does not store its horizon, rate or "
-                    "relative joints. Copy config/policy.example.yaml, fill it in, and pass it as policy:=FILE"
-                )
+    def read(cls, file: Path) -> Self:
+        from autohorizon_ros.settings.files import read_yaml  # openpi's environment has no ruamel.yaml
+
         settings = cls.parse(read_yaml(file), str(file))
+        if settings.tokenizer is None:
+            return settings
         return settings.model_copy(update={"tokenizer": file.parent / settings.tokenizer.expanduser()})
 
-
-def require_checkpoint(checkpoint: Path) -> None:
-    if not checkpoint.is_dir():
-        raise InputError(f"there is no checkpoint folder at {checkpoint}")
-    if not (checkpoint / "params" / "_METADATA").is_file():
-        raise InputError(f"{checkpoint} is not an openpi checkpoint: it has no params/_METADATA")
+    @property
+    def stated(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, exclude_none=True)

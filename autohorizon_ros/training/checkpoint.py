@@ -10,15 +10,15 @@ import numpy as np
 import orbax.checkpoint as ocp
 from numpy.typing import ArrayLike, NDArray
 
+from autohorizon_ros.checkpoints.statistics import STATISTICS_FILE
 from autohorizon_ros.model.layout import Sizes
 from autohorizon_ros.model.weights import Weights, arrange
-from autohorizon_ros.policy.openpi import STATISTICS_FILE
 
 
 def tensors_of(weights: Weights, sizes: Sizes) -> dict[str, NDArray[np.float32]]:
     """Undo `arrange`."""
     shapes = {name: jax.ShapeDtypeStruct(shape, jnp.float32) for name, shape in sizes.shapes().items()}
-    inverse = jax.linear_transpose(lambda tensors: arrange(tensors.__getitem__, jnp, sizes.gated), shapes)
+    inverse = jax.linear_transpose(lambda tensors: arrange(tensors.__getitem__, jnp, sizes.gated, sizes.pi0), shapes)
     return dict(jax.device_get(jax.jit(inverse)(weights)[0]))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from autohorizon_ros.model import flow, gemma, siglip
 from autohorizon_ros.model.layout import Sizes
-from autohorizon_ros.model.weights import Weights, arrange
+from autohorizon_ros.model.weights import Conditioning, Weights, arrange
 
 SIZES = Sizes(
     image=64,
@@ -44,6 +44,7 @@ def initial_weights(bin_tokens: list[int], rng: np.random.Generator) -> Weights:
         if matrix.ndim == 2:
             matrix[:] = rng.normal(0, len(matrix) ** -0.5, matrix.shape)
     backbone, vision, expert, conditioning = weights
+    assert isinstance(conditioning, Conditioning)
     width = SIZES.backbone_width
     embedding = rng.normal(0, 1, backbone.embedding.shape)
     # Neighbouring bins start alike, so the network need not learn 257 unrelated words.

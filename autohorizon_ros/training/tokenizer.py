@@ -10,6 +10,10 @@ from autohorizon_ros.station.tasks import TASKS
 BIN_PIECES = [f"▁{value}" for value in range(-1, 256)]
 
 
+def bin_tokens(path: Path) -> list[int]:
+    return list(sentencepiece.SentencePieceProcessor(model_file=str(path)).piece_to_id(BIN_PIECES))
+
+
 def write_tokenizer(path: Path) -> None:
     words = sorted({f"▁{word}" for task in TASKS.values() for word in task.prompt.split()})
     with path.open("wb") as file:

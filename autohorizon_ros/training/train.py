@@ -3,7 +3,7 @@
 import dataclasses
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,26 +13,28 @@ from numpy.typing import NDArray
 from ruamel.yaml import YAML
 from tqdm import tqdm
 
+from autohorizon_ros.checkpoints.statistics import openpi_statistics
+from autohorizon_ros.checkpoints.tokenizers import Tokenizer
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.model.weights import Dense, Weights
-from autohorizon_ros.policy.openpi import read_statistics
 from autohorizon_ros.policy.transforms import ActionCoding, PromptCoding
-from autohorizon_ros.settings.policy import FILE_NAME, CameraKey, PolicySettings
+from autohorizon_ros.settings.policy import FILE_NAME, OPENPI_CAMERAS, PolicySettings
 from autohorizon_ros.station.layout import CAMERAS
 from autohorizon_ros.training import checkpoint, dataset, network
 from autohorizon_ros.training.demonstrations import ROWS
 from autohorizon_ros.training.network import SIZES
 from autohorizon_ros.training.recipe import Recipe
 from autohorizon_ros.training.teacher import RATE
-from autohorizon_ros.training.tokenizer import BIN_PIECES, write_tokenizer
+from autohorizon_ros.training.tokenizer import bin_tokens, write_tokenizer
 
+TOKENIZER = Path("tokenizer.model")
 SETTINGS = PolicySettings(
     horizon=ROWS,
     rate=RATE,
     relative=((True,) * 6 + (False,)) * 2,
     state_in_prompt=True,
-    cameras=dict(zip(get_args(CameraKey), CAMERAS, strict=True)),
-    tokenizer=Path("tokenizer.model"),
+    cameras=dict(zip(OPENPI_CAMERAS, CAMERAS, strict=True)),
+    tokenizer=TOKENIZER,
     max_tokens=80,
     dtype="float32",
 )
@@ -58,7 +60,7 @@ def train(out: Path, recipe: Recipe) -> list[Path]:
     data = dataset.collect(work / "demonstrations.npz", recipe.demonstrations, SIZES.image)
     prompts, actions = _describe(out / PLAIN.name, data, SETTINGS)
     columns = dataset.encode(data, prompts, actions)
-    weights = network.initial_weights(prompts.tokenizer.piece_to_id(BIN_PIECES), np.random.default_rng(recipe.seed))
+    weights = network.initial_weights(bin_tokens(out / PLAIN.name / TOKENIZER), np.random.default_rng(recipe.seed))
     weights = _fit(PLAIN, weights, columns, recipe.steps, recipe.seed, work)
     checkpoint.write_parameters(out / PLAIN.name, checkpoint.tensors_of(weights, SIZES))
     if not recipe.mixture_steps:
@@ -95,11 +97,11 @@ def _describe(
     relative = np.array(settings.relative)
     offsets = data["actions"] - (data["state"] * relative)[:, None]
     checkpoint.write_statistics(folder, data["state"], offsets.reshape(-1, len(relative)))
-    write_tokenizer(folder / settings.tokenizer)
+    write_tokenizer(folder / TOKENIZER)
     yaml = YAML(typ="safe")
     yaml.dump(settings.model_dump(mode="json", exclude_defaults=True), folder / FILE_NAME)
-    state, actions = read_statistics(folder, None, len(relative))
-    return PromptCoding(folder / settings.tokenizer, state), ActionCoding(actions, relative)
+    state, actions, _ = openpi_statistics(folder, None, len(relative), z_score=False)
+    return PromptCoding(Tokenizer(folder / TOKENIZER, SIZES.vocabulary), state), ActionCoding(actions, relative)
 
 
 def _optimiser(peak: float, steps: int) -> optax.GradientTransformation:

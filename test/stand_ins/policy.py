@@ -20,7 +20,7 @@ MOOD = Path(os.environ["RIG"], "mood")
 class Policy(Shell):
     def __init__(self):
         super().__init__()
-        settings = PolicySettings.of(Path(self.setting("checkpoint", str)), Path(self.setting("policy", str)))
+        settings = PolicySettings.read(Path(self.setting("policy", str)))
         arms = len(settings.relative) // 7
         self._direction = 1
         self._chunks = self.create_publisher(msg.ActionChunk, topics.CHUNK, CONVERSATION)
