@@ -89,9 +89,8 @@ def compare(name: str) -> None:
     nested = {f"images>{ALOHA[key]}": image for key, image in images.items()}
     old = reply["actions"][4:]
     guided, plain = (ours.infer(nested, state, prompt, seed=1, previous=rows, delay=4).actions for rows in (old, None))
-    print(
-        f"  frozen rows are {np.abs(guided - old[:1])[0].mean():.3f} off guided, and {np.abs(plain - old[:1])[0].mean():.3f} unguided"
-    )
+    near, far = (np.abs(actions[0] - old[0]).mean() for actions in (guided, plain))
+    print(f"  frozen rows are {near:.3f} off guided, and {far:.3f} unguided")
 
     port = in_background(lambda port: WebsocketPolicyServer(stock, "127.0.0.1", port).serve_forever())
     connection, resolution = Connection(f"ws://127.0.0.1:{port}"), Resolution()
@@ -99,9 +98,8 @@ def compare(name: str) -> None:
     assert connection.greeting(5) == {}
     remote = Openpi(connection, resolution)
     latency = remote.warm_up(Strategy.parse("async:steps=8"), *remote.synthetic(list(nested), 14))
-    print(
-        f"  our client on openpi's server: {resolution.values['horizon']} x {remote.description.joints} in {latency:.2f} s"
-    )
+    shape = f"{resolution.values['horizon']} x {remote.description.joints}"
+    print(f"  our client on openpi's server: {shape} in {latency:.2f} s")
 
 
 if __name__ == "__main__":

@@ -24,9 +24,13 @@ STAND_INS = HERE / "stand_ins"
 COMMAND = Path(sys.executable).with_name("autohorizon")
 PATIENCE = "max_state_age: 1\nmax_frame_age: 2\nmax_frame_skew: 1\npolicy_grace: 1\n"  # with a busy test machine
 HEALTHY_CAN = (
-    '[{"ifname": "can_left", "flags": ["NOARP", "UP", "LOWER_UP", "ECHO"], "link_type": "can", "linkinfo": '
+    '[{"flags": ["NOARP", "UP", "LOWER_UP", "ECHO"], "link_type": "can", "linkinfo": '
     '{"info_kind": "can", "info_data": {"state": "ERROR-ACTIVE", "bittiming": {"bitrate": 1000000}}}}]'
 )
+
+
+# A driver claims its bus for the whole machine, and tests run side by side.
+CAN = {side: f"{side}{os.getpid()}" for side in ("left", "right")}
 
 
 def patient(station):
@@ -36,6 +40,7 @@ def patient(station):
 def yam_station():
     """The example, filled in."""
     text = (CONFIG / "yam.example.yaml").read_text().replace("CHOOSE", "[3.1, -3.4]")
+    text = re.sub(r"can_(left|right)", lambda match: CAN[match[1]], text)
     return text.replace(", realsense: {serial: SERIAL}", "").replace("speed_scale: 0.25", "speed_scale: 1")
 
 
@@ -127,7 +132,7 @@ class Rig:
 
     def commands(self, side):
         """What the fake i2rt was told: times, and (count, 7) positions."""
-        data = (self.folder / f"can_{side}.log").read_bytes()
+        data = (self.folder / f"{CAN[side]}.log").read_bytes()
         table = np.frombuffer(data, count=len(data) // 64 * 8).reshape(-1, 8)
         return table[:, 0], table[:, 1:]
 

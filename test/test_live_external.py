@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from conftest import autohorizon
-from rig import COMMAND, external_station, hardware, launched, patient, prepare, recorded, script, yam_station
+from rig import CAN, COMMAND, external_station, hardware, launched, patient, prepare, recorded, script, yam_station
 from sensor_msgs.msg import JointState
 
 from autohorizon_ros.station.layout import START_POSE
@@ -84,9 +84,9 @@ def test_check_passes_a_good_station_without_moving_and_saves_what_the_model_see
     figures, failures = check(folder, "yam", patient(yam_station()), "strategy:=rtc")
     assert (failures, figures["moved"]) == ({}, False)
     names = {item["name"] for item in figures["checks"]}
-    assert names >= {"CAN can_left", "publishers", "clocks", "joint state rate", "camera top", "grippers", "latency"}
-    assert not np.ptp(np.fromfile(folder / "can_left.log").reshape(-1, 8)[:, 1:], axis=0).any()
-    assert (folder / "can_left.closed").exists()
+    assert names >= {f"CAN {CAN['left']}", "publishers", "clocks", "joint state rate", "camera top", "grippers", "latency"}
+    assert not np.ptp(np.fromfile(folder / f"{CAN['left']}.log").reshape(-1, 8)[:, 1:], axis=0).any()
+    assert (folder / f"{CAN['left']}.closed").exists()
     top = np.asarray(PIL.Image.open(figures["picture"]))[24:248, 8:232]
     assert not top[:28].any(), "the letterbox"
     np.testing.assert_array_equal(top[40, 12], np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype="u1")[0, 0])
@@ -113,8 +113,8 @@ def test_check_starts_nothing_on_a_bad_can_link(folder, change, remedy):
     done = autohorizon("check", *arguments, cwd=folder, PATH=f"{folder}:{os.environ['PATH']}")
     assert done.returncode == 1
     assert remedy in done.stdout
-    assert "sudo ip link set can_left up type can bitrate 1000000" in done.stdout
-    assert not (folder / "can_left.log").exists()
+    assert f"sudo ip link set {CAN['left']} up type can bitrate 1000000" in done.stdout
+    assert not (folder / f"{CAN['left']}.log").exists()
 
 
 def test_check_asks_at_a_terminal_and_then_verifies_every_joint(folder):

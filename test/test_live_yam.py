@@ -11,7 +11,7 @@ import psutil
 import pytest
 from conftest import autohorizon
 from diagnostic_msgs.msg import DiagnosticArray
-from rig import launched, patient, recorded, yam_station
+from rig import CAN, launched, patient, recorded, yam_station
 from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
@@ -26,7 +26,7 @@ STATION = patient(yam_station())
 
 def at_the_start_pose(folder, *arguments, **options):
     for side, pose in zip(SIDES, START_POSE.reshape(2, 7), strict=True):
-        np.savetxt(folder / f"can_{side}.pose", pose)
+        np.savetxt(folder / f"{CAN[side]}.pose", pose)
     return launched(folder, "yam", STATION, "strategy:=rtc", *arguments, **options)
 
 
@@ -126,7 +126,7 @@ def test_a_second_ctrl_c_stops_the_parking(tmp_path):
 def test_a_dead_bus_stops_the_other_arm_too(tmp_path):
     with at_the_start_pose(tmp_path) as rig:
         set_off(rig)
-        (tmp_path / "can_left.dead").touch()
+        (tmp_path / f"{CAN['left']}.dead").touch()
         rig.until(lambda: rig.state == "fault")
         assert "the left arm's bus is dead" in rig.cause
         assert_rest_with_grip(rig, "right")

@@ -8,7 +8,7 @@ import pytest
 import rclpy
 from bench import station_of
 from rclpy.signals import SignalHandlerOptions
-from rig import external_station, prepare, yam_station
+from rig import CAN, external_station, prepare, yam_station
 
 from autohorizon_ros.analysis.response import judge_response
 from autohorizon_ros.errors import InputError
@@ -57,8 +57,8 @@ def test_a_bundled_policy_is_refused_even_as_a_copy(graph, tmp_path, name):
         ("yam", YAM.replace("[3.1, -3.4]", "CHOOSE"), "gripper_limits"),
         ("yam", YAM.replace("[3.1, -3.4]", "[0, 0.0475]"), "motor's angles"),
         ("yam", YAM.replace("speed_scale: 1", ""), "needs speed_scale"),
-        ("yam", YAM.replace("    can: {channel: can_right", "#"), "needs arms.right.can"),
-        ("yam", YAM.replace("can_right", "can_left"), "channel 'can_left' is used twice"),
+        ("yam", YAM.replace(f"    can: {{channel: {CAN['right']}", "#"), "needs arms.right.can"),
+        ("yam", YAM.replace(CAN["right"], CAN["left"]), "channel 'left.*' is used twice"),
         ("yam", YAM.replace("0, 0.305, 0", "0, 305, 0"), "arms.left.base.1"),
         ("yam", YAM.replace("-0.6094", "-34.9"), "start has 'left_joint1' at -34.9"),
         ("yam", YAM.replace("max_gap: 1.5", "max_gap: 0.6"), "max_gap must span a gripper's range"),

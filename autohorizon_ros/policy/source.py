@@ -85,7 +85,8 @@ class Source(ABC):
 
     def learn_from(self, chunk: Chunk) -> None:
         """A server may tell the shape of its chunks in no other way."""
-        self.resolution.insist("the chunks that it gives", horizon=len(chunk.actions))
+        if self.resolution.values.get("horizon") != len(chunk.actions):
+            self.resolution.insist("the chunks that it gives", horizon=len(chunk.actions))
         self.description.joints = chunk.actions.shape[1]
 
     def synthetic(self, cameras: list[str], state_width: int) -> tuple[Request, Images]:

@@ -1,7 +1,7 @@
 """A websocket to a policy server, with one request in flight."""
 
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -23,8 +23,9 @@ class Connection:
     def __init__(self, url: str) -> None:
         self.url, self.patience = url, COMPILING_SECONDS
         key = os.environ.get(KEY_VARIABLE)
+        self._closing = ExitStack()
         try:
-            self._socket = connect(
+            opening = connect(
                 url,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
                 proxy=None,
@@ -34,6 +35,7 @@ class Connection:
                 close_timeout=0.1,
                 max_size=MAX_BYTES,
             )
+            self._socket = self._closing.enter_context(opening)
         except (OSError, EOFError, WebSocketException) as error:
             status = error.response.status_code if isinstance(error, InvalidStatus) else None
             if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
@@ -61,7 +63,7 @@ class Connection:
             raise ConnectionError(f"the connection to {self.url} is closed")
 
     def close(self) -> None:
-        self._socket.close()
+        self._closing.close()
 
     def _receive(self, seconds: float) -> dict[str, Any]:
         try:
