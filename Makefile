@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo test lock
+.PHONY: setup demo test bench lock
 
-setup: .venv/.package
+setup: .venv/.package .venv/stock
 
 demo: setup
 	$(BIN)/autohorizon demo
@@ -16,6 +16,9 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadgroup
 
+bench: setup
+	$(BIN)/autohorizon bench
+
 .venv/.dependencies: requirements/lock.txt
 	scripts/system-packages
 	$(PYTHON) -m venv --clear .venv
@@ -24,14 +27,21 @@ test: setup
 	touch $@
 
 # The build is for the messages. The .pth file puts this checkout first, so that edits need no rebuild.
-.venv/.package: .venv/.dependencies $(wildcard msg/*.msg) CMakeLists.txt setup.py
+.venv/.package: .venv/.dependencies $(wildcard msg/* srv/* action/*) CMakeLists.txt setup.py
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --force-reinstall .
 	rm -rf *.egg-info
 	$(BIN)/python scripts/link_checkout.py
 	touch $@
+
+# The baseline of `autohorizon bench`. Only that command's own process for it has this folder on its path.
+.venv/stock: .venv/.dependencies requirements/stock.txt
+	rm -rf $@
+	$(BIN)/pip install --quiet --no-compile --no-deps --require-hashes --target $@ -r requirements/stock.txt
 
 # Needs uv. The lock covers the build requirements too, since `setup` builds without isolation.
 lock:
 	$(PYTHON) -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')" \
 	  | uv pip compile - pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 	    --generate-hashes --no-header --no-annotate --quiet -o requirements/lock.txt
+	uv pip compile requirements/stock.in --no-deps --universal --python-version 3.11 \
+	    --generate-hashes --no-header --no-annotate --quiet -o requirements/stock.txt

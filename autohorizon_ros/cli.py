@@ -77,6 +77,31 @@ def parser() -> argparse.ArgumentParser:
     serve.add_argument("--mixture", nargs="+", action="extend", metavar="H", help="horizons, instead of the file's")
     serve.add_argument("--end-with-parent", action="store_true", help=argparse.SUPPRESS)
 
+    replay = command("replay", "infer a bag's chunks again, send its motion, or play its sensors through a policy")
+    replay.add_argument("bag", metavar="BAG")
+    replay.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="see docs/bags.md")
+    replay.add_argument("--mode", help="infer (default), motion or sensors")
+    own_policy(replay)
+    replay.add_argument("--server", metavar="URL", help="ws://HOST:PORT, instead of a checkpoint")
+    replay.add_argument("--selector", metavar="S", help="attention or consensus, with :key=value,...")
+
+    report = command("report", "write one HTML page that explains bags, a trial or an evaluation")
+    report.add_argument("paths", nargs="+", metavar="BAG", help="a bag, a folder of bags, or the results of eval")
+    report.add_argument("--out", metavar="FILE", help="default: report.html in the one folder given, or else here")
+    report.add_argument("--reference", metavar="BAG", help="show where each run leaves this one's path")
+
+    trial = command("trial", "compare strategies or checkpoints blindly, on any robot, with your verdicts")
+    trial.add_argument("arguments", nargs="*", default=[], metavar="NAME:=VALUE", help="those of `run`; put them first")
+    for name, metavar in (("strategy", "S"), ("checkpoint", "DIR"), ("server", "URL")):
+        trial.add_argument(f"--{name}", nargs="+", action="extend", metavar=metavar, help="those to compare")
+    trial.add_argument("--episodes", metavar="N", help="of each candidate (default 10)")
+    trial.add_argument("--time-limit", metavar="SECONDS", help="of each run (default 60)")
+    trial.add_argument("--seed", metavar="K", help="of the order (default: a random one)")
+    trial.add_argument("--out", metavar="DIR", help="for the bags; a trial there resumes (default runs/trial)")
+
+    urdf = command("urdf", "print the station's URDF")
+    urdf.add_argument("--station", metavar="FILE", help="a station file instead of the simulator's")
+
     evaluate = command("eval", "compare strategies in virtual time, on the same seeds")
     evaluate.add_argument("--strategy", nargs="+", action="extend", metavar="S", help=STRATEGY)
     evaluate.add_argument("--task", nargs="+", action="extend", help=TASKS)
@@ -88,6 +113,15 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--out", metavar="DIR", help="for the results; a run there resumes (default runs/eval)")
     set_up(evaluate)
 
+    bench = command("bench", "time the engine beside stock openpi, on random weights")
+    bench.add_argument("--model", help="pi05 (default) or pi0")
+    bench.add_argument("--cameras", metavar="N", help="1 to 3 (default 3)")
+    bench.add_argument("--rows", metavar="N", help="in a chunk (default 50)")
+    bench.add_argument("--tokens", metavar="N", help="in the prompt (default 70)")
+    bench.add_argument("--calls", metavar="N", help="of each kind (default: 10 seconds of them, from 3 to 200)")
+    bench.add_argument("--size", help="full (default), or tiny to try the benchmark itself")
+    bench.add_argument("--quick", action="store_true", help="leave out the float32 reference and the second start")
+
     train = command("train", "make a bundled policy from scripted demonstrations")
     train.add_argument("--out", type=Path, metavar="DIR", help="a new folder, or a run to resume (default runs/train)")
     train.add_argument("--demonstrations", metavar="N", help="how many episodes to collect")
@@ -98,7 +132,13 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    options = vars(parser().parse_args())
+    root = parser()
+    given, rest = root.parse_known_args()
+    options = vars(given)
+    if rest:  # argparse gives up on NAME:=VALUE that follow an option
+        if "arguments" not in options or any(word.startswith("-") for word in rest):
+            root.error(f"unrecognized arguments: {' '.join(rest)}")
+        options["arguments"] = [*options["arguments"], *rest]
     name, as_json = options.pop("command"), options.pop("json", False)
 
     def run() -> int:

@@ -40,7 +40,7 @@ def main(folder: Path) -> None:
         write_checkpoint(checkpoint)
     command = [str(Path(sys.executable).with_name("autohorizon")), "run", "--json", "episodes:=1"]
     done = subprocess.run([*command, f"checkpoint:={checkpoint}", f"out:={folder}"], check=True, stdout=subprocess.PIPE)
-    chunks = read_messages(Path(json.loads(done.stdout)["bag"]), "ActionChunk")["ActionChunk"]
+    chunks = read_messages(Path(json.loads(done.stdout)["bag"]), "ActionChunk")
     if not chunks:
         raise SystemExit("no chunk came within the episode")
     for chunk in chunks:

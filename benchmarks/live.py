@@ -28,7 +28,7 @@ def main(out: Path) -> None:
     rows = []
     for strategy in STRATEGIES:
         live, virtual = run("demo", strategy, out), run("eval", strategy, out)["results"][0]
-        chunks = read_messages(Path(live["bag"]), "ActionChunk")["ActionChunk"]
+        chunks = read_messages(Path(live["bag"]), "ActionChunk")
         inference = f"{np.median([chunk.inference_seconds for chunk in chunks]) * 1000:.0f}"
         for where, figures, milliseconds in (("live", live, inference), ("virtual", virtual, "-")):
             rows.append([strategy, where, *(figure_text(metric, figures[metric]) for metric in SHOWN), milliseconds])

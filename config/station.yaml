@@ -31,3 +31,16 @@ cameras:
 
 speed_scale: 1.0        # below 1, time is stretched for all joints together
 delivery_margin: 0.05   # seconds in which a trajectory reaches its controller
+
+# Where the simulator has them. For the ramp to the start pose, the URDF and the markers.
+arms:
+  left:
+    joints: [left_joint1, left_joint2, left_joint3, left_joint4, left_joint5, left_joint6, left_gripper]
+    base: [0, 0.305, 0]
+    yaw: 0
+    start: [-0.6094, 0.5835, 0.8425, -1.0168, -0.1108, -0.4580, 1]
+  right:
+    joints: [right_joint1, right_joint2, right_joint3, right_joint4, right_joint5, right_joint6, right_gripper]
+    base: [0, -0.305, 0]
+    yaw: 0
+    start: [0.3214, 0.5644, 0.8009, -1.0180, -0.1802, 0.4129, 1]

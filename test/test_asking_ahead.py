@@ -14,7 +14,7 @@ from autohorizon_ros.errors import InputError
 
 def counts(bench):
     assert bench.executor.state is State.RUNNING, bench.executor.cause
-    return tally(bench.plans, LIMITS.names, START, bench.time, False, len(bench.requests), "")
+    return tally(bench.plans, ~LIMITS.grippers, START, bench.time, False, len(bench.requests), "")
 
 
 def trusting(steps):

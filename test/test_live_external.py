@@ -84,7 +84,15 @@ def test_check_passes_a_good_station_without_moving_and_saves_what_the_model_see
     figures, failures = check(folder, "yam", patient(yam_station()), "strategy:=rtc")
     assert (failures, figures["moved"]) == ({}, False)
     names = {item["name"] for item in figures["checks"]}
-    assert names >= {f"CAN {CAN['left']}", "publishers", "clocks", "joint state rate", "camera top", "grippers", "latency"}
+    assert names >= {
+        f"CAN {CAN['left']}",
+        "publishers",
+        "clocks",
+        "joint state rate",
+        "camera top",
+        "grippers",
+        "latency",
+    }
     assert not np.ptp(np.fromfile(folder / f"{CAN['left']}.log").reshape(-1, 8)[:, 1:], axis=0).any()
     assert (folder / f"{CAN['left']}.closed").exists()
     top = np.asarray(PIL.Image.open(figures["picture"]))[24:248, 8:232]

@@ -18,7 +18,7 @@ def test_a_worked_episode():
         plan(0.8, [6, 7, 8, 9, 10, 11], [0, 1, 2, 3, 4, 5], selected=3, deviation=0.02),  # cut off after 4 ticks
         plan(1.2, [], [0, 0, 0]),  # brakes for 2 ticks, then 1 at rest
     ]
-    result = tally(plans, ["joint", "gripper"], 0.0, 1.5, True, 3, "")
+    result = tally(plans, [True, False], 0.0, 1.5, True, 3, "")
     assert (result.ticks, result.held_ticks, result.braking_ticks, result.limited_ticks) == (14, 8, 4, 4)
     assert (result.selected, result.executed, result.overrun_rows) == ([4, 3], [4, 4], 1)
     assert (result.seam_accels, result.chunk_accels) == ([200.0], [0.0, 0.0])

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-from collections import Counter
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,7 +10,7 @@ from pydantic import Field, PositiveInt
 from tqdm import tqdm
 
 from autohorizon_ros.analysis.journal import Journal
-from autohorizon_ros.analysis.metrics import METRICS, estimate, paired_difference
+from autohorizon_ros.analysis.metrics import differences_of, result_of
 from autohorizon_ros.analysis.rollout import Rollout, traits_of
 from autohorizon_ros.analysis.tally import Tally
 from autohorizon_ros.checkpoints.checkpoint import Checkpoint
@@ -82,23 +81,10 @@ def evaluate(grid: Grid) -> dict[Cell, list[Tally]]:
 def results_of(episodes: dict[Cell, list[Tally]], baseline: str | None) -> list[dict[str, Any]]:
     results = []
     for cell, tallies in episodes.items():
-        estimates = {name: estimate(name, tallies) for name in METRICS}
-        result = {
-            **cell._asdict(),
-            "episodes": len(tallies),
-            "successes": sum(t.success for t in tallies),
-            **{name: value for name, (value, _) in estimates.items()},
-            "intervals": {name: interval for name, (_, interval) in estimates.items()},
-            "selected_horizons": dict(sorted(Counter(steps for t in tallies for steps in t.selected).items())),
-            "faults": [t.fault for t in tallies if t.fault],
-        }
+        result = cell._asdict() | result_of(tallies)
         if baseline not in (None, cell.strategy):
             others = episodes[cell._replace(strategy=str(baseline))]
-            result["baseline"] = baseline
-            result["differences"] = {
-                name: dict(zip(("value", "interval"), paired_difference(name, tallies, others), strict=True))
-                for name in METRICS
-            }
+            result |= {"baseline": baseline, "differences": differences_of(tallies, others)}
         results.append(result)
     return results
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 from tabulate import tabulate
 
 Results = Sequence[dict[str, Any]]
@@ -57,6 +55,9 @@ def _table(results: Results, rows: Sequence[Sequence[object]], headings: list[st
 
 def plot(results: Results, path: Path) -> None:
     """A row of panels for each task: the strategies side by side, with one mark and interval for each latency."""
+    import matplotlib  # slow to import, and the report does without it
+    from matplotlib.figure import Figure
+
     tasks, strategies, latencies = (list(dict.fromkeys(r[key] for r in results)) for key in IDENTITY)
     height = 0.8 + len(tasks) * (0.9 + len(strategies) * (0.15 + 0.07 * len(latencies)))
     figure = Figure(figsize=(13, height), layout="constrained")

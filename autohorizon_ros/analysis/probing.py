@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from autohorizon_ros.analysis.bag_reader import Bag, pictures_of
+from autohorizon_ros.analysis.decoding import request_of
 from autohorizon_ros.control.exchange import PolicyTraits, Request
 from autohorizon_ros.control.robot import Timing
 from autohorizon_ros.control.schedule import Schedule, schedule_for
@@ -110,6 +112,7 @@ def _synthetic(source: Source, joints: int) -> tuple[Request, Images]:
 
 
 def _recorded(bag: Path) -> tuple[Request, Images]:
-    from autohorizon_ros.analysis.bag_reader import first_observation  # openpi's environment has no rosbags
-
-    return first_observation(bag)
+    for observation in Bag(bag).messages("Observation"):
+        request = request_of(observation.request)
+        return dataclasses.replace(request, previous=request.previous[:0], delay=0), pictures_of(observation)
+    raise InputError(f"the bag {bag} has no observation")

@@ -68,7 +68,8 @@ class Rollout:
                 executor.receive(self._now, request_id, chunk)
             command[self._columns] = self._follower.sample(period_end)
             simulation.step(command)
-        return tally(self.plans, self._names, START, self._now, simulation.judge.success, self.calls, executor.cause)
+        arms = ~self.station.limits.grippers
+        return tally(self.plans, arms, START, self._now, simulation.judge.success, self.calls, executor.cause)
 
     def now(self) -> float:
         return self._now

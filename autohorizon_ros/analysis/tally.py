@@ -1,13 +1,14 @@
 """Reduces the plans of one episode, from a bag or from virtual time, to the counts that the metrics need."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from autohorizon_ros.control.plan import Plan
+from autohorizon_ros.control.robot import Vector
 
 LIMITED = 0.01  # a smaller change by a limit does not count
 ROUNDING = 1e-6
@@ -15,7 +16,7 @@ ROUNDING = 1e-6
 
 @dataclass
 class Tally:
-    success: bool
+    success: bool | None  # None without a verdict
     seconds: float
     calls: int
     fault: str = ""
@@ -32,33 +33,49 @@ class Tally:
 
 
 def tally(
-    plans: Sequence[Plan], joints: Sequence[str], start: float, end: float, success: bool, calls: int, fault: str
+    plans: Sequence[Plan], arms: ArrayLike, start: float, end: float, success: bool | None, calls: int, fault: str
 ) -> Tally:
+    """`arms` marks the joints that are no grippers, which have another unit and are meant to move abruptly."""
     result = Tally(success, end - start, calls, fault)
-    plans = list({plan.start: plan for plan in plans if plan.start < end}.values())  # each in its last version
     pieces = []
-    for plan, until in zip(plans, [*(plan.start for plan in plans[1:]), end], strict=False):
-        ticks = np.arange(round((until - plan.start) / plan.period) + 1)
-        clock = plan.clock.take(ticks, mode="clip")
+    for plan, clock in clocks(plans, end):
+        ticks = np.arange(len(clock))
         counted = (result.ticks > 0) | ((clock[:-1] >= 0) & (len(plan.rows) > 0))
-        held = counted & ((clock[:-1] < 0) | (np.diff(clock) < plan.row_rate * plan.period - ROUNDING))
+        held = counted & is_held(plan, clock)
         result.ticks += int(counted.sum())
         result.held_ticks += int(held.sum())
         result.braking_ticks += int((held & (ticks[1:] < len(plan.clock))).sum())
         result.limited_ticks += int((counted & (plan.deviation.take(ticks[:-1], mode="clip") > LIMITED)).sum())
         if len(plan.rows):
-            first, stop = (max(math.ceil(row - ROUNDING), 0) for row in clock[[0, -1]])
-            stop += bool(clock[-1] >= len(plan.rows) - 1)
+            first, stop = rows_run(plan, clock)
             pieces.append(plan.rows[first:stop] * plan.row_rate**2)
             result.executed.append(stop - first)
             result.overridden += plan.overridden
             if plan.selected:
                 result.selected.append(plan.selected)
                 result.overrun_rows += max(stop - max(first, plan.selected), 0)
-    # Grippers have another unit, and are meant to move abruptly.
-    arms = ["gripper" not in name for name in joints]
-    result.seam_accels, result.chunk_accels = _accelerations([piece[:, arms] for piece in pieces if len(piece)])
+    result.seam_accels, result.chunk_accels = _accelerations(
+        [piece[:, np.asarray(arms)] for piece in pieces if len(piece)]
+    )
     return result
+
+
+def clocks(plans: Sequence[Plan], end: float) -> Iterator[tuple[Plan, Vector]]:
+    """Each plan in its last version, with its row at every tick for as long as it was in force."""
+    plans = list({plan.start: plan for plan in plans if plan.start < end}.values())
+    for plan, until in zip(plans, [*(plan.start for plan in plans[1:]), end], strict=False):
+        yield plan, plan.clock.take(np.arange(round((until - plan.start) / plan.period) + 1), mode="clip")
+
+
+def is_held(plan: Plan, clock: Vector) -> NDArray[np.bool_]:
+    """For each step of the `clock`, whether it leads in, is slowed or stands still."""
+    return np.asarray((clock[:-1] < 0) | (np.diff(clock) < plan.row_rate * plan.period - ROUNDING))
+
+
+def rows_run(plan: Plan, clock: Vector) -> tuple[int, int]:
+    """The first, and the one after the last."""
+    first, stop = (max(math.ceil(row - ROUNDING), 0) for row in clock[[0, -1]])
+    return first, stop + bool(clock[-1] >= len(plan.rows) - 1)
 
 
 def _accelerations(pieces: list[NDArray[np.float64]]) -> tuple[list[float], list[float]]:

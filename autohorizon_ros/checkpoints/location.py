@@ -1,6 +1,7 @@
 """From what the user typed to the folder of one checkpoint."""
 
 import filecmp
+import hashlib
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ CHILDREN = ("*", "*/pretrained_model", "checkpoints/*/pretrained_model")
 LFS_POINTER = b"version https://git-lfs"
 # Either one gives a bundled policy away, and `autohorizon train` writes the same tokenizer.
 BUNDLED_MARKS = ("params/manifest.ocdbt", "tokenizer.model")
+SAMPLES, SAMPLE_BYTES = 256, 4096
 
 
 def locate(name: str | PathLike[str]) -> Path:
@@ -32,6 +34,19 @@ def locate(name: str | PathLike[str]) -> Path:
 
 def weights_in(folder: Path) -> Path | None:
     return next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
+
+
+def fingerprint(folder: Path) -> str:
+    """Tells checkpoints apart, wherever they lie. Of a large file it reads a mebibyte, spread evenly."""
+    digest = hashlib.sha256()
+    patterns = ("model.*", "config.json", "policy_*", "params/**/*", "assets/**/*")
+    for file in sorted(file for pattern in patterns for file in folder.glob(pattern) if file.is_file()):
+        size = file.stat().st_size
+        with file.open("rb") as stream:
+            for start in range(0, size, max(size // SAMPLES, SAMPLE_BYTES)):
+                stream.seek(start)
+                digest.update(stream.read(SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
 
 
 def knows_only_the_simulation(folder: Path) -> bool:

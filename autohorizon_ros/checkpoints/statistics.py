@@ -72,10 +72,14 @@ def openpi_statistics(folder: Path, asset: str | None, joints: int, z_score: boo
         width = max(min(joints, len(first)), len(np.trim_zeros(np.abs(first) + np.abs(second), "b")))
         if part == "actions" and width != joints:
             raise InputError(f"{path}: the actions have {width} channels, but `relative` lists {joints} joints")
-        first, second, table = first[:width], second[:width], {name: table[name][:width] for name in table}
-        unit = second + OPENPI_EPSILON if z_score else (second - first + OPENPI_EPSILON) / 2
-        scalings.append(Scaling(first, unit, 0.0 if z_score else -1.0, table))
+        scalings.append(openpi_scaling({name: table[name][:width] for name in table}, z_score))
     return scalings[0], scalings[1], path
+
+
+def openpi_scaling(table: Table, z_score: bool) -> Scaling:
+    if z_score:
+        return Scaling(table["mean"], table["std"] + OPENPI_EPSILON, 0.0, table)
+    return Scaling(table["q01"], (table["q99"] - table["q01"] + OPENPI_EPSILON) / 2, -1.0, table)
 
 
 def lerobot_statistics(pipeline: lerobot.Pipeline, feature: str, width: int) -> Scaling:

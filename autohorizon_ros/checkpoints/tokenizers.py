@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import sentencepiece
-import tokenizers
-from huggingface_hub import try_to_load_from_cache
 
 from autohorizon_ros.errors import InputError
 
@@ -24,6 +22,8 @@ class Tokenizer:
     def __init__(self, path: Path, vocabulary: int) -> None:
         """Refuses another model's: the policy would run, and silently ignore its instructions."""
         self.path, self._vocabulary = path, vocabulary
+        if path.suffix == ".json":
+            import tokenizers
         try:
             if path.suffix == ".json":
                 fast = tokenizers.Tokenizer.from_file(str(path))
@@ -37,7 +37,7 @@ class Tokenizer:
                 special = model.pad_id(), model.eos_id(), model.bos_id(), model.unk_id()
         except Exception as error:  # tokenizers raises no more specific type
             raise InputError(f"cannot read {path} as a sentencepiece model or a tokenizer.json: {error}") from error
-        self.beginning = special[2]
+        self.beginning = special[2] or 0
         # It is of PaliGemma's family, or it was made for this table, which may be padded a little.
         made_for_it = pieces >= 0.9 * vocabulary and path.suffix != ".json"
         if pieces > vocabulary or not (special == (0, 1, 2, 3) or made_for_it):
@@ -73,6 +73,8 @@ def _candidates(folder: Path, recorded: str) -> Iterator[Path]:
     if recorded and "paligemma" not in recorded.lower():  # then the usual one may well be the wrong one
         raise InputError(f"{folder} was trained with the tokenizer {recorded!r}; set `tokenizer` to a copy of it")
     yield _openpi_cache()
+    from huggingface_hub import try_to_load_from_cache  # slow to import, and seldom needed
+
     yield from (Path(file) for name in FILES if isinstance(file := try_to_load_from_cache(HUB_NAME, name), str))
 
 

@@ -11,7 +11,8 @@ from autohorizon_ros.control import moves
 from autohorizon_ros.control.checks import Finding
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.graph.description import describe, new_path
+from autohorizon_ros.graph.description import describe
+from autohorizon_ros.graph.robot import new_path, prompt_of
 from autohorizon_ros.graph.supervisor import supervise
 from autohorizon_ros.nodes.operator import Operator, RunEnded, operating
 from autohorizon_ros.nodes.preflight import Preflight
@@ -28,7 +29,8 @@ def main(options: Options) -> Outcome:
     arguments, consented = Arguments.from_words(options["arguments"]), options.get("move", False)
     if consented and arguments.dry_run:
         raise InputError("--move cannot move anything in a dry run")
-    graph, station = describe(arguments, preflight=True), StationSettings.read(arguments.station)
+    graph = describe(arguments.model_copy(update={"record": False}), operated=True)
+    station = StationSettings.read(arguments.station)
     picture = new_path(arguments.out, "check_", ".png")
     findings: list[Finding] = []
     moved = False
@@ -40,7 +42,7 @@ def main(options: Options) -> Outcome:
     def examine(running: Callable[[], bool]) -> None:
         nonlocal moved
         with operating(arguments.namespace, running) as operator, suppress(RunEnded):
-            preflight = Preflight(operator, station, Strategy.parse(arguments.strategy), graph.prompt)
+            preflight = Preflight(operator, station, Strategy.parse(arguments.strategy), prompt_of(arguments))
             passes(preflight.passive())
             healthy = passes(preflight.round_trips(picture)) and not arguments.dry_run
             if moved := healthy and (consented or _consents(operator, findings)):

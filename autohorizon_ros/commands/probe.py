@@ -22,10 +22,10 @@ class Probe(Arguments):
 def main(options: Options) -> Outcome:
     probe = Probe.parse(words_of(options.pop("arguments")) | options, "options")
     strategy = Strategy.parse(probe.strategy)
-    checkpoint = probe.checkpoint or str(bundled_checkpoint(strategy))
+    name = probe.source or str(bundled_checkpoint(strategy))
     if probe.policy_python:
         raise InputError(f"probe runs the policy itself; to use {probe.policy_python}, see docs/checkpoints.md")
-    with closing(open_source(checkpoint, probe.server, probe.policy, probe.openpi_config)) as source:
+    with closing(open_source(name, probe.policy, probe.openpi_config)) as source:
         figures = examine(source, probe, probe.bag)
     wanted = "strategy" in probe.model_fields_set and not figures["strategies"][strategy.text]["feasible"]
     return Outcome(_summary(figures), figures, int(wanted))

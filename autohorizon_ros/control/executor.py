@@ -46,7 +46,7 @@ class Executor:
         first_id: int = 1,
     ) -> None:
         """In a `dry_run`, `out` is expected to pass nothing on, so the arms are not expected to follow."""
-        self._strategy, self._robot, self._out = strategy, robot, out
+        self.strategy, self._robot, self._out = strategy, robot, out
         self._needs_arming, self._dry_run, self._armed = needs_arming, dry_run, not needs_arming
         self._commander, self._conversation = Commander(robot, out), Conversation(first_id, out.warn)
         self._time = -math.inf
@@ -56,18 +56,20 @@ class Executor:
 
     # What the node hears
 
-    def connect(self, policy: PolicyTraits) -> None:
-        """Take on a policy that has become ready, or refuse one that cannot work."""
+    def connect(self, policy: PolicyTraits | str) -> None:
+        """Take on a policy that has become ready for `strategy`, or refuse one that cannot work, or says why not."""
         if self.state in IN_A_RUN:
             self.fault("the policy restarted during a run")
         try:
+            if isinstance(policy, str):
+                raise InputError(policy)
             self._robot.limits.require_joints(policy.joints)
-            self._schedule = schedule_for(self._strategy, policy, self._robot.timing)
+            self._schedule = schedule_for(self.strategy, policy, self._robot.timing)
         except InputError as error:
-            self.readiness.policy = Finding("policy", str(error), "then launch again")
+            self.readiness.policy = Finding("policy", str(error), "then choose another strategy, or launch again")
             raise
         self._policy = policy
-        self.readiness.policy = Finding("policy", f"its {policy.latency * 1000:.0f} ms suit {self._strategy.text}")
+        self.readiness.policy = Finding("policy", f"its {policy.latency * 1000:.0f} ms suit {self.strategy.text}")
 
     def measure(self, now: float, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
         self.readiness.joints.update(now, stamp, names, positions)
@@ -202,7 +204,7 @@ class Executor:
         self._restart_sequence()
 
     def _restart_sequence(self) -> None:
-        self._sequencer = Sequencer(self._strategy, self._policy.horizon, self._schedule, self._commander.motion)
+        self._sequencer = Sequencer(self.strategy, self._policy.horizon, self._schedule, self._commander.motion)
 
     def _route(self, *poses: Vector) -> NDArray[np.float64]:
         waypoints = [self._origin]

@@ -17,12 +17,12 @@ def _speed(limits: Limits, timing: Timing) -> Vector:
     return limits.velocity * min(SPEED_SHARE, timing.speed_scale)
 
 
-def ramp(waypoints: list[Vector], limits: Limits, timing: Timing) -> NDArray[np.float64]:
+def ramp(waypoints: list[Vector], limits: Limits, timing: Timing, row_rate: float = ROW_RATE) -> NDArray[np.float64]:
     """Straight in joint space through the `waypoints`, resting briefly at each."""
     rows = [waypoints[0][None]]
     for goal in waypoints[1:]:
         seconds = (np.abs(goal - rows[-1][-1]) / _speed(limits, timing)).max()
-        rows += [np.linspace(rows[-1][-1], goal, math.ceil(seconds * ROW_RATE) + 1), np.tile(goal, (4, 1))]
+        rows += [np.linspace(rows[-1][-1], goal, math.ceil(seconds * row_rate) + 1), np.tile(goal, (4, 1))]
     return np.concatenate(rows)
 
 

@@ -17,6 +17,7 @@ class State(StrEnum):
 
 
 WAITING = "waiting"  # is shown for an idle executor that cannot start
+PREPARING = "the policy is getting ready for"  # begins a cause that will pass
 
 IN_A_RUN = frozenset({State.RUNNING, State.HOLDING})
 COMMANDING = IN_A_RUN | {State.MOVING}

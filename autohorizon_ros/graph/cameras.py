@@ -3,10 +3,8 @@
 import re
 from pathlib import Path
 
-from ament_index_python.packages import PackageNotFoundError, get_package_prefix
-
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.graph.process import Process, absolute
+from autohorizon_ros.graph.process import Process, absolute, program_of
 from autohorizon_ros.settings.cameras import Camera, RealSense, UsbCam
 from autohorizon_ros.settings.station import StationSettings
 
@@ -27,7 +25,7 @@ def _process(name: str, camera: Camera, namespace: str) -> Process:
     topic = absolute(camera.topic, namespace)
     remappings = {"__node": node} | {image + "/compressed" * camera.compressed: topic for image in images}
     # A namespace of its own keeps its other topics apart from those of the other cameras.
-    return Process(node, parameters, absolute(node, namespace), program, ours=False, remappings=remappings)
+    return Process(node, parameters, absolute(node, namespace), program, own=[], remappings=remappings)
 
 
 def _realsense(node: str, settings: RealSense) -> dict[str, object]:
@@ -58,10 +56,4 @@ def _usb_cam(node: str, settings: UsbCam) -> dict[str, object]:
 
 
 def _program(package: str, suffix: str) -> str:
-    try:
-        return str(Path(get_package_prefix(package), "lib", package, f"{package}_{suffix}"))
-    except (PackageNotFoundError, OSError) as error:  # the second: no ROS installation is sourced
-        raise InputError(
-            f"the station file asks for {package}, which is not installed: "
-            f"sudo apt-get install ros-jazzy-{package.replace('_', '-')}"
-        ) from error
+    return program_of(package, f"{package}_{suffix}", "the station file")

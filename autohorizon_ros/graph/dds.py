@@ -10,9 +10,9 @@ PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 DOMAINS = range(40, 100)  # their ports stay below Linux's ephemeral range
 
 
-def shared_environment() -> dict[str, str]:
+def shared_environment(profile: str = "large_images.xml") -> dict[str, str]:
     """For a real robot: the user's domain and middleware, and unless they have a profile, room for large images."""
-    return {} if os.environ.get(PROFILE_VARIABLE) else _profile("large_images.xml")
+    return {} if os.environ.get(PROFILE_VARIABLE) else _profile(profile)
 
 
 def isolated_environment() -> dict[str, str]:

@@ -1,76 +1,74 @@
 """Which nodes run, with which parameters."""
 
-import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from autohorizon_ros.control.strategies import Strategy
-from autohorizon_ros.graph import dds, fit
+from autohorizon_ros.errors import InputError
+from autohorizon_ros.graph import dds, fit, robot
 from autohorizon_ros.graph.cameras import camera_processes
+from autohorizon_ros.graph.display import display_processes
 from autohorizon_ros.graph.policy import policy_processes
-from autohorizon_ros.graph.process import FOR_EVER, SHUTDOWN_SECONDS, Process, python_at
+from autohorizon_ros.graph.process import Process
 from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.settings.station import StationSettings
-from autohorizon_ros.station.tasks import TASKS, task_named
+from autohorizon_ros.topics import control_command
 
 
 @dataclass(frozen=True)
 class Graph:
-    processes: list[Process]  # the run is over when any of them ends
+    processes: list[Process]  # the run is over when an essential one ends
     environment: dict[str, str]
-    bag: Path | None
-    prompt: str
-    advice: str  # for the user, at the start
+    bag: Path | None = None
+    advice: str = ""  # for the user, at the start
 
 
-def describe(arguments: Arguments, *, preflight: bool = False) -> Graph:
-    """Also checks all that can be checked before a process starts. For a `preflight`, nothing starts by itself."""
-    simulated, namespace = arguments.robot == "sim", arguments.namespace
-    if not simulated:
-        fit.require_real_arguments(arguments)
-    strategy, settings = Strategy.parse(arguments.strategy), StationSettings.read(arguments.station)
-    if simulated:
-        fit.require_simulated_station(settings)
+def describe(arguments: Arguments, *, operated: bool = False, rivals: Sequence[Arguments] = ()) -> Graph:
+    """Also checks all that can be checked before a process starts.
+
+    If it is `operated`, nothing starts by itself. The policy also gets ready for each of the `rivals`.
+    """
+    if arguments.part == "cameras":
+        if not (drivers := camera_processes(StationSettings.read(arguments.station), arguments.namespace)):
+            raise InputError(f"no camera in {arguments.station} has a `realsense` or `usb_cam` key")
+        return Graph(drivers, dds.shared_environment())
+    if arguments.part == "policy":
+        known = StationSettings.read(arguments.station) if arguments.has_own_station else None
+        policy = policy_processes(arguments, known, rivals)
+        return Graph(_across_a_network(policy), dds.shared_environment())
+
+    station = fit.fitting_station(arguments, "prompt", *([fit.POLICY] if arguments.part == "all" else []))
+    if operated:
+        arguments = arguments.model_copy(update={"referee": False})
+    Strategy.parse(arguments.strategy)
+    observer = [robot.node("observer", arguments)]
+    if arguments.part == "all":
+        processes = [*policy_processes(arguments, station, rivals), *observer]
     else:
-        fit.require_real_station(settings, arguments)
-    processes, environment = policy_processes(arguments, settings, strategy)
-    task = arguments.task or next((name for name, task in TASKS.items() if task.prompt == arguments.prompt), "ball_in")
-    task_prompt = task_named(task).prompt
-    prompt = arguments.prompt or task_prompt
-
-    station, patience = {"station": str(arguments.station)}, SHUTDOWN_SECONDS + settings.parking_seconds
-    executor = arguments.model_dump(include={"robot", "dry_run"})
-    executor |= {"strategy": strategy.text, "prompt": prompt, "needs_arming": preflight or not simulated}
-    processes += [
-        Process("observer", station, namespace),
-        Process("executor", station | executor, namespace, patience=patience),
-    ]
-    if simulated:
-        episodes = arguments.model_dump(include={"episodes", "seed", "viewer", "record", "dry_run"})
-        processes.append(Process("simulator", station | episodes | {"task": task, "referee": not preflight}, namespace))
-    else:
-        processes += camera_processes(settings, namespace)
-    if arguments.robot == "yam":  # killing a driver that holds the arms would drop them
-        python = python_at(arguments.driver_python, "driver_python")
-        processes.append(Process("driver", station, namespace, python, patience=FOR_EVER))
-    bag = None
-    if arguments.record and not preflight:
-        bag = new_path(arguments.out)
-        processes.append(Process("recorder", station | {"bag": str(bag)}, namespace, patience=patience))
-    environment |= dds.isolated_environment() if simulated else dds.shared_environment()
-    return Graph(processes, environment, bag, prompt, _advice(arguments, environment))
+        processes = _across_a_network(observer)
+    processes += [robot.executor_process(arguments, station, operated=operated), *robot.arm_processes(arguments)]
+    if arguments.robot != "sim" and arguments.start_cameras:
+        processes += camera_processes(station, arguments.namespace)
+    if arguments.robot != "sim" or not arguments.referee:
+        processes.append(robot.node("tasks", arguments, "strategy", prompt=robot.prompt_of(arguments)))
+    return completed(processes, arguments, station)
 
 
-def new_path(folder: Path, prefix: str = "", suffix: str = "") -> Path:
-    return folder / f"{prefix}{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.getpid()}{suffix}"
+def completed(processes: list[Process], arguments: Arguments, station: StationSettings) -> Graph:
+    """With the display, the recording and the DDS settings."""
+    recorder, bag = robot.recorder_processes(arguments, station)
+    processes = [*processes, *display_processes(arguments, station), *recorder]
+    if arguments.isolated:
+        environment = dds.isolated_environment()
+        shown = ("ROS_DOMAIN_ID", "FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_AUTOMATIC_DISCOVERY_RANGE")
+        exports = " ".join(f"{name}={shlex.quote(environment[name])}" for name in shown)
+        advice = f"The simulation is isolated. To see its topics from another shell: export {exports}"
+        return Graph(processes, environment, bag, advice)
+    advice = f"The executor starts disarmed. From another shell: {control_command(arguments.namespace)} arm ramp start"
+    return Graph(processes, dds.shared_environment(), bag, "" if arguments.robot == "sim" else advice)
 
 
-def _advice(arguments: Arguments, environment: dict[str, str]) -> str:
-    if arguments.robot != "sim":
-        where = f" --namespace {arguments.namespace}" if arguments.namespace else ""
-        return f"The executor starts disarmed. From another shell: autohorizon control{where} arm ramp start"
-    shown = ("ROS_DOMAIN_ID", "FASTRTPS_DEFAULT_PROFILES_FILE", "ROS_AUTOMATIC_DISCOVERY_RANGE")
-    exports = " ".join(f"{name}={shlex.quote(environment[name])}" for name in shown)
-    return f"The simulation is isolated. To see its topics from another shell: export {exports}"
+def _across_a_network(processes: list[Process]) -> list[Process]:
+    return [p.changed(environment={**p.environment, **dds.shared_environment("network.xml")}) for p in processes]

@@ -1,11 +1,13 @@
 """The policy's processes: its node, and for an openpi config a server in openpi's environment."""
 
+import json
 import secrets
 import socket
-import sys
+from collections.abc import Sequence
 
 from autohorizon_ros.checkpoints.checkpoint import Checkpoint
 from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph import fit
 from autohorizon_ros.graph.process import Process, python_at
 from autohorizon_ros.settings import KEY_VARIABLE, PACKAGE
@@ -16,39 +18,52 @@ from autohorizon_ros.settings.station import StationSettings
 
 
 def policy_processes(
-    arguments: Arguments, station: StationSettings, strategy: Strategy
-) -> tuple[list[Process], dict[str, str]]:
-    """Also returns the environment that they need. What is not on this disk yet is checked by the node."""
-    python, server = python_at(arguments.policy_python, "policy_python"), arguments.server or ""
-    checkpoint = "" if server else arguments.checkpoint or str(bundled_checkpoint(strategy))
-    resolution, file = Resolution.of(arguments.policy), arguments.policy
-    if checkpoint and not checkpoint.startswith(HUB):
-        found = Checkpoint(checkpoint, file)
-        resolution, file, checkpoint = found.resolution, found.file, str(found.folder)
+    arguments: Arguments, station: StationSettings | None, rivals: Sequence[Arguments] = ()
+) -> list[Process]:
+    """What is not on this disk yet is checked by the node."""
+    found = _checked(arguments, station)
+    for rival in rivals:
+        _checked(rival, station)
+    parameters = arguments.model_dump(include={"strategy", "robot", "use_sim_time"}) | {
+        "source": arguments.source,
+        "policy": str(arguments.policy or ""),
+        "latency_ms": float(arguments.latency_ms),
+        "joints": len(station.joints) if station else 0,
+        "apart": arguments.part == "policy" or any(rival.server for rival in (arguments, *rivals)),
+        "rivals": json.dumps([[rival.source, rival.strategy] for rival in rivals]),
+    }
+    python = python_at(arguments.policy_python, "policy_python")
+    if not arguments.openpi_config:
+        return [Process("policy", parameters, arguments.namespace, python)]
+
+    if any(rival.source != arguments.source for rival in rivals):
+        raise InputError("with openpi_config, serve each checkpoint with `autohorizon serve`, and give those servers")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = (found.resolution if found else Resolution.of(arguments.policy)).settings
+    command = ["-P", str(PACKAGE / "standalone.py"), "serve", f"--checkpoint={arguments.source}", f"--port={port}"]
+    command += [f"--openpi-config={arguments.openpi_config}", f"--dtype={settings.dtype}", "--end-with-parent"]
+    command += [f"--mixture={horizon}" for horizon in settings.mixture]
+    key = {KEY_VARIABLE: secrets.token_urlsafe()}  # other users of this machine share its loopback
+    parameters |= {
+        "source": f"ws://127.0.0.1:{port}",
+        "policy": str((found.file if found else arguments.policy) or ""),
+        "rivals": json.dumps([["", rival.strategy] for rival in rivals]),
+    }
+    return [
+        Process("server", {}, program=python, own=command, is_node=False, environment=key),
+        Process("policy", parameters, arguments.namespace, environment=key),
+    ]
+
+
+def _checked(arguments: Arguments, station: StationSettings | None) -> Checkpoint | None:
+    strategy, found = Strategy.parse(arguments.strategy), None
+    if not (arguments.server or arguments.source.startswith(HUB)):
+        found = Checkpoint(arguments.source or bundled_checkpoint(strategy), arguments.policy)
         if arguments.robot != "sim":
             fit.require_real_policy(found.folder)
         found.require("rate", "cameras", *(() if arguments.openpi_config else ("horizon", "relative")))
         strategy.require_fit(found.settings.horizon, bool(found.settings.mixture))
-    fit.require_policy_fit(station, resolution.settings)
-
-    processes, environment = [], {}
-    if arguments.openpi_config:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        settings = resolution.settings
-        command = ["-P", str(PACKAGE / "standalone.py"), "serve", f"--checkpoint={checkpoint}", f"--port={port}"]
-        command += [f"--openpi-config={arguments.openpi_config}", f"--dtype={settings.dtype}", "--end-with-parent"]
-        command += [f"--mixture={horizon}" for horizon in settings.mixture]
-        processes.append(Process("server", {}, program=python, command=command))
-        environment = {KEY_VARIABLE: secrets.token_urlsafe()}  # other users of this machine share its loopback
-        checkpoint, server, python = "", f"ws://127.0.0.1:{port}", sys.executable
-    parameters = {
-        "checkpoint": checkpoint,
-        "server": server,
-        "policy": str(file or ""),
-        "strategy": strategy.text,
-        "latency_ms": float(arguments.latency_ms),
-        "joints": len(station.joints),
-        "robot": arguments.robot,
-    }
-    return [*processes, Process("policy", parameters, arguments.namespace, python)], environment
+    if station is not None:
+        fit.require_policy_fit(station, (found.resolution if found else Resolution.of(arguments.policy)).settings)
+    return found

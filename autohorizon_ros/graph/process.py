@@ -1,11 +1,13 @@
 """One node's process, and its command line."""
 
+import dataclasses
 import json
 import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 from autohorizon_ros.errors import InputError
 
@@ -20,16 +22,21 @@ class Process:
     parameters: Mapping[str, object]
     namespace: str = ""
     program: str = sys.executable
-    ours: bool = True  # then `program` is a Python, and `name` a module under nodes/
-    command: list[str] | None = None  # all the arguments of a program that is no ROS node
+    own: list[str] | None = None  # its arguments before ROS's; if None, `program` is a Python and `name` is in nodes/
+    is_node: bool = True
     remappings: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)  # beyond the graph's
     patience: float = SHUTDOWN_SECONDS
+    essential: bool = True
+
+    def changed(self, **fields: Any) -> Self:
+        return dataclasses.replace(self, **fields)
 
     @property
     def arguments(self) -> list[str]:
-        if self.command is not None:
-            return self.command
-        arguments = ["-P", "-m", "autohorizon_ros.nodes", self.name] if self.ours else []
+        arguments = ["-P", "-m", "autohorizon_ros.nodes", self.name] if self.own is None else list(self.own)
+        if not self.is_node:
+            return arguments
         arguments.append("--ros-args")
         namespace = {"__ns": absolute("", self.namespace)} if self.namespace else {}
         for old, new in {**namespace, **self.remappings}.items():
@@ -49,6 +56,18 @@ def python_at(path: Path | None, argument: str) -> str:
     if not (Path(python).is_file() and os.access(python, os.X_OK)):
         raise InputError(f"{argument}: {python} is not a program; give the path of an environment's bin/python")
     return python
+
+
+def program_of(package: str, executable: str, wanted_by: str) -> str:
+    from ament_index_python.packages import PackageNotFoundError, get_package_prefix  # a server has no ROS
+
+    try:
+        return str(Path(get_package_prefix(package), "lib", package, executable))
+    except (PackageNotFoundError, OSError) as error:  # the second: no ROS installation is sourced
+        raise InputError(
+            f"{wanted_by} asks for {package}, which is not installed: "
+            f"sudo apt-get install ros-jazzy-{package.replace('_', '-')}"
+        ) from error
 
 
 def _yaml(value: object) -> str:

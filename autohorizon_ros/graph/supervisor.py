@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import IO
 
 from autohorizon_ros.graph.description import Graph
 from autohorizon_ros.graph.process import Process
@@ -24,8 +25,11 @@ def _wait(running: Callable[[], bool]) -> None:
         time.sleep(POLL)
 
 
-def supervise(graph: Graph, task: Task = _wait) -> int:
-    """Run until a node ends, a signal comes or the `task` is done; then stop the rest. Returns the exit status."""
+def supervise(graph: Graph, task: Task = _wait, log: IO[str] | None = None) -> int:
+    """Run until a node ends, a signal comes or the `task` is done; then stop the rest. Returns the exit status.
+
+    The nodes write to the `log` if there is one, but for the driver, which may have to say that it holds the arms.
+    """
     signals = collect_stop_signals()
     children: Children = []
     orderly = False
@@ -33,14 +37,16 @@ def supervise(graph: Graph, task: Task = _wait) -> int:
         for process in graph.processes:
             child = subprocess.Popen(
                 [process.program, *process.arguments],
-                env=os.environ | graph.environment,
+                env={**os.environ, **graph.environment, **process.environment},
                 stdin=subprocess.DEVNULL,
-                stdout=sys.stderr,
+                stdout=(output := log if log and process.name != "driver" else sys.stderr),
+                stderr=output,
                 process_group=0,  # Ctrl-C reaches them only through us
             )
             children.append((process, child))
-        task(lambda: not signals and all(child.poll() is None for _, child in children))
-        ended = {process.name: child.returncode for process, child in children if child.poll() is not None}
+        essential = {process.name: child for process, child in children if process.essential}
+        task(lambda: not signals and all(child.poll() is None for child in essential.values()))
+        ended = {name: child.returncode for name, child in essential.items() if child.poll() is not None}
         orderly = not ended and set(signals) <= {signal.SIGINT}
         for name, status in ended.items():
             if status < 0:  # it could not say so itself
@@ -48,7 +54,7 @@ def supervise(graph: Graph, task: Task = _wait) -> int:
     finally:
         _stop(children, signals, park=orderly)
     # A node that fails while closing, such as a recorder on a full disk, fails the run too.
-    if any(ended.values()) or any(child.returncode > 0 for _, child in children):
+    if any(ended.values()) or any(child.returncode > 0 for child in essential.values()):
         return 1
     return INTERRUPTED if signals else 0
 

@@ -48,6 +48,7 @@ class Engine:
         for index, leaf in enumerate(leaves):
             leaves[index] = jax.device_put(leaf).block_until_ready()
         self._backbone, self._vision, self._expert = jax.tree.unflatten(structure, leaves)
+        self.weights = Weights(self._backbone, self._vision, self._expert, self._conditioning)
         self._horizons, self._static = horizons, (max_tokens, first_position)
         self._modulations: dict[int, Array] = {}
         self.buckets = (*(size for size in PROMPT_BUCKETS if size < max_tokens), max_tokens)

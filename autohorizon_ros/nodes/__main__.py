@@ -10,7 +10,7 @@ from autohorizon_ros.errors import report_errors
 
 def main() -> int:
     name = sys.argv[1]
-    kind = getattr(import_module(f"autohorizon_ros.nodes.{name}"), name.title())
+    kind = getattr(import_module(f"autohorizon_ros.nodes.{name}"), name.title().replace("_", ""))
     import_module("autohorizon_ros.nodes.base").run(kind, sys.argv)
     return 0
 

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 from builtin_interfaces.msg import Duration
 from rclpy.node import Node
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -14,13 +15,13 @@ from autohorizon_ros.control.executor import TICK
 from autohorizon_ros.control.robot import Vector
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.graph.process import absolute
+from autohorizon_ros.graph.recording import ROSBAG2_NODE
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.base import COMMANDS
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import split_seconds
 
-TYPES = {"trajectory": JointTrajectory, "point": JointTrajectory, "array": Float64MultiArray}
-RECORDERS = ("recorder", "rosbag2_recorder")
+ONLOOKERS = ("recorder", ROSBAG2_NODE, "_ros2cli", "_NODE_NAME_UNKNOWN_")  # how their nodes' names begin
 
 
 class Controllers:
@@ -29,7 +30,7 @@ class Controllers:
         self._node, self._settings = node, station.controllers
         self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in station.joints.values()]).T
         self._outputs = [
-            (c, node.create_publisher(TYPES[c.interface], c.topic, COMMANDS), station.columns(c.joints))
+            (c, node.create_publisher(messages.type_named(c.type_name), c.topic, COMMANDS), station.columns(c.joints))
             for c in station.controllers
             if not dry_run
         ]
@@ -68,14 +69,26 @@ class Controllers:
 
     def listeners(self) -> Finding:
         for controller in self._settings:
-            topic, kind = self._resolve(controller.topic), messages.type_name(TYPES[controller.interface])
-            infos = self._node.get_subscriptions_info_by_topic(topic)
-            kinds = {info.topic_type for info in infos if info.node_name not in RECORDERS}
+            topic, kind = self._resolve(controller.topic), controller.type_name
+            kinds = {info.topic_type for info in self._listeners(topic)}
             if not kinds:
                 return Finding("controllers", f"nothing listens on {topic}", "start the controller, or correct `topic`")
             if kind not in kinds:
                 return Finding("controllers", f"{topic} takes {min(kinds)}, not {kind}", "correct its `interface`")
         return Finding("controllers", f"all {len(self._settings)} are listening")
+
+    def only_simulated(self) -> Finding:
+        """For a simulation among other nodes, where a real controller might have the same topic."""
+        for topic in (self._resolve(controller.topic) for controller in self._settings):
+            for info in self._listeners(topic):
+                if info.node_name != "simulator":
+                    text = f"{absolute(info.node_name, info.node_namespace)} listens on {topic}, and may be a real arm"
+                    return Finding("simulation", text, "give the simulation a namespace of its own")
+        return Finding("simulation", "only the simulator listens")
+
+    def _listeners(self, topic: str) -> list[TopicEndpointInfo]:
+        infos = self._node.get_subscriptions_info_by_topic(topic)
+        return [info for info in infos if not info.node_name.startswith(ONLOOKERS)]
 
     def _resolve(self, topic: str) -> str:
         return str(self._node.resolve_topic_name(topic))

@@ -3,7 +3,6 @@
 import math
 import time
 from functools import partial
-from pathlib import Path
 
 from rclpy.clock import Clock, ClockType
 from rclpy.logging import LoggingSeverity
@@ -19,7 +18,6 @@ from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes.base import COMMANDS, LATCHED, SENSOR
 from autohorizon_ros.nodes.messages import packed, points_of, stamp_of
 from autohorizon_ros.nodes.moving import Moving
-from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station import driver
 from autohorizon_ros.station.yam import Yam
@@ -35,7 +33,7 @@ class Driver(Moving):
 
     def __init__(self) -> None:
         super().__init__(topics.DRIVER_STATUS)
-        self._station = station = StationSettings.read(Path(self.setting("station", str)))
+        self._station = station = self.station()
         self._arms = {name: Yam(arm.can) for name, arm in station.arms.items() if arm.can}
         self._core = driver.Driver(time.monotonic(), station, self._arms)
         for name, arm in self._arms.items():
@@ -74,8 +72,7 @@ class Driver(Moving):
             return True
         if not self._holding_on:
             self._holding_on = True
-            where = self.get_namespace().strip("/")
-            command = " ".join(["autohorizon control", *([f"--namespace {where}"] if where else []), "release"])
+            command = f"{topics.control_command(self.get_namespace())} release"
             self.say(LoggingSeverity.WARN, f"the motors stay on and hold. Support the arms, then run: {command}")
         return False
 

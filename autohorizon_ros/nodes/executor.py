@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.logging import LoggingSeverity
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, String
 from std_srvs.srv import Trigger
@@ -23,17 +24,19 @@ from autohorizon_ros.control.checks import Finding, Statistics
 from autohorizon_ros.control.exchange import Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.robot import Vector
+from autohorizon_ros.control.states import IN_A_RUN, WAITING, State
 from autohorizon_ros.control.states import LATCHED as LATCHED_STATES
-from autohorizon_ros.control.states import WAITING, State
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, SENSOR
+from autohorizon_ros.nodes.configuration import publish_configuration
 from autohorizon_ros.nodes.controllers import Controllers
 from autohorizon_ros.nodes.diagnostics import diagnostics_of, findings_of
 from autohorizon_ros.nodes.moving import Moving
-from autohorizon_ros.settings.station import StationSettings
+from autohorizon_ros.nodes.policy_link import PolicyLink
+from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.signals import PARK
 from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.robot import robot_of
@@ -41,15 +44,21 @@ from autohorizon_ros.station.robot import robot_of
 SURVEY_PERIOD = 0.05  # s, of the heartbeat and of the look for other publishers
 DIAGNOSTICS_PERIOD = 1.0  # s
 SIGNAL_SPREAD = 0.3  # s within which one Ctrl-C arrives, from the terminal and from the launcher
+JOINT_STATES = QoSProfile(
+    depth=50, reliability=ReliabilityPolicy.BEST_EFFORT
+)  # a fast driver must not crowd out a slow
 RESET = "mend the cause, then run `autohorizon control reset`"
 
 
 class Executor(Moving):
     def __init__(self) -> None:
         super().__init__(topics.STATUS)
-        station = StationSettings.read(Path(self.setting("station", str)))
-        self._strategy = Strategy.parse(self.setting("strategy", str))
-        self._prompt = self.setting("prompt", str)
+        station = self.station()
+        strategy = Strategy.parse(self.setting("strategy", str, fixed=False))
+        self._prompt = self.setting("prompt", str, fixed=False)
+        self._checkpoint = self.setting("checkpoint", str, "Which of a trial's; empty for the first", fixed=False)
+        robot, cameras = self.setting("robot", str), self.setting("cameras", bool, "Wait for the observer's cameras")
+        self._shared_simulation = self.setting("shared_simulation", bool, "Command nothing but the simulator")
         self._attended = self.setting("needs_arming", bool, "Start disarmed, and run the passive checks to arm")
         dry_run = self.setting("dry_run", bool)
         self._joints = station.joints
@@ -57,7 +66,7 @@ class Executor(Moving):
         os.environ["MUJOCO_GL"] = "disable"  # collision detection needs no OpenGL
         # Ids start at the time of day, so that no reply to an earlier executor can match one.
         self._core = core = executor.Executor(
-            self._strategy,
+            strategy,
             robot_of(station),
             self,
             needs_arming=self._attended,
@@ -65,8 +74,9 @@ class Executor(Moving):
             first_id=time.time_ns(),
         )
         self._readiness = core.readiness
-        self._readiness.camera_problem = "the observer has not reported yet"
-        self._readiness.prerequisites["cameras"] = [Finding("cameras", "the cameras are not checked yet", "wait")]
+        if cameras:
+            self._readiness.camera_problem = "the observer has not reported yet"
+            self._readiness.prerequisites["cameras"] = [Finding("cameras", "the cameras are not checked yet", "wait")]
         self._reported_state, self._said, self._diagnosed = core.state, "", -math.inf
         self._signals_at_parking: int | None = None
 
@@ -76,15 +86,17 @@ class Executor(Moving):
         self._heartbeat = self.create_publisher(Empty, topics.HEARTBEAT, SENSOR)
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self._driver_reset = self.create_client(Trigger, topics.DRIVER_RESET)
-        self.create_subscription(JointState, station.joint_states, self._on_joints, qos_profile_sensor_data)
-        self.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
+        self._joint_states = self.inbox(JointState, station.joint_states, JOINT_STATES)
+        self._policy = PolicyLink(self, core, station, robot != "sim", self._refuse)
+        if self.setting("policy_apart", bool, "The policy has a launch of its own, and must be told the strategy"):
+            self._policy.order(strategy, self._checkpoint, at_launch=True)
         self.create_subscription(msg.ActionChunk, topics.CHUNK, self._on_chunk, CONVERSATION)
         self.create_subscription(String, topics.CAMERA_PROBLEM, self._on_cameras, LATCHED)
         if self._attended:
             self.create_subscription(msg.StateStatistics, topics.STATE_STATISTICS, self._on_statistics, LATCHED)
             self.create_subscription(DiagnosticArray, topics.CAMERA_CHECKS, self._on_camera_checks, LATCHED)
             self._readiness.prerequisites["statistics"] = [Finding("units", "the policy is not ready", "wait for it")]
-        if self.setting("robot", str) == "yam":
+        if robot == "yam":
             self._readiness.interlocks["driver"] = Finding("driver", "the driver has not reported", "see its log")
             self.create_subscription(msg.ExecutorStatus, topics.DRIVER_STATUS, self._on_driver, LATCHED)
 
@@ -95,11 +107,15 @@ class Executor(Moving):
         for name, halt in stopping.items():
             self.offer(topics.SERVICES[name], partial(self._do, halt))
         self.offer(topics.SERVICES["emergency_stop"], partial(self.emergency_stop, "an emergency stop was requested"))
-        self.create_timer(executor.TICK, self._tick)
-        self.create_timer(SURVEY_PERIOD, self._survey)
+        publish_configuration(self, station)
+        self.add_on_set_parameters_callback(self._vet_parameters)
+        self.add_post_set_parameters_callback(self._on_parameters)
+        self._surveyed = -math.inf
+        self.create_timer(executor.TICK, self._on_timer)
 
     def request(self, request: Request) -> None:
-        self._requests.publish(messages.request_message(request, self.now(), self._strategy.text, list(self._joints)))
+        strategy = self._core.strategy.text
+        self._requests.publish(messages.request_message(request, self.now(), strategy, list(self._joints)))
 
     def command(self, plan: Plan, trajectory: Trajectory) -> None:
         self._controllers.command(trajectory)
@@ -134,23 +150,44 @@ class Executor(Moving):
             self._report()
         return core.state is not State.MOVING and core.at_rest(now)
 
-    def _on_policy(self, info: msg.PolicyInfo) -> None:
+    def _refuse(self, error: InputError) -> None:
+        if not self._attended:  # an operator sees it as the reason why the arms cannot be armed
+            raise error
+
+    def _vet_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        given = {parameter.name: parameter.value for parameter in parameters}
         try:
-            self._core.connect(messages.traits_of(info))
-        except InputError:
-            if not self._attended:  # an operator sees it as the reason why the arms cannot be armed
-                raise
+            if "use_sim_time" in given or self._core.state in IN_A_RUN | {State.PAUSED}:
+                raise InputError("the prompt and the strategy change only between runs, and the clock never")
+            arguments = Arguments.parse(
+                {name: given[name] for name in given.keys() & {"prompt", "strategy"}}, "executor"
+            )
+            Strategy.parse(arguments.strategy)
+            if not given.get("prompt", self._prompt).strip():
+                raise InputError("the prompt is empty")
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _on_parameters(self, _: list[Parameter]) -> None:
+        self._prompt, strategy, checkpoint = (self.get_parameter(n).value for n in ("prompt", "strategy", "checkpoint"))
+        if (strategy, checkpoint) != (self._core.strategy.text, self._checkpoint):
+            self._checkpoint = checkpoint
+            self._policy.order(Strategy.parse(strategy), checkpoint)
 
     def _on_statistics(self, message: msg.StateStatistics) -> None:
         fits = len(message.low) == len(message.high) == len(self._joints)
         self._readiness.statistics = Statistics(np.array(message.low), np.array(message.high)) if fits else None
         self._readiness.prerequisites["statistics"] = []
 
-    def _on_joints(self, state: JointState) -> None:
-        positions = messages.positions_of(state, self._joints)
-        self._core.measure(self.now(), seconds_of(state.header.stamp), state.name, positions)
+    def _measure(self) -> None:
+        for arrived, state in self._joint_states():
+            positions = messages.positions_of(state, self._joints)
+            self._core.measure(arrived, seconds_of(state.header.stamp), state.name, positions)
 
     def _on_chunk(self, chunk: msg.ActionChunk) -> None:
+        self._measure()
+        self._policy.watch()
         self._core.receive(self.now(), chunk.request_id, messages.reply_of(chunk))
 
     def _on_cameras(self, problem: String) -> None:
@@ -177,6 +214,7 @@ class Executor(Moving):
     def _set_off(self, name: str, act: Callable[[float], None]) -> None:
         if self.stopping:
             raise InputError(f"cannot {name}: the executor is shutting down")
+        self._measure()
         self._survey()
         self._do(partial(act, self.now()))
 
@@ -184,13 +222,23 @@ class Executor(Moving):
         act()
         self._tick()
 
+    def _on_timer(self) -> None:
+        self._tick()
+        if time.monotonic() > self._surveyed + SURVEY_PERIOD - executor.TICK / 2:
+            self._survey()
+
     def _tick(self) -> None:
+        self._measure()
         self._core.tick(self.now())
         if self._core.state != self._reported_state:
             self._report()
 
     def _survey(self) -> None:
+        self._surveyed = time.monotonic()
         self._heartbeat.publish(Empty())
+        self._policy.watch()
+        if self._shared_simulation:
+            self._readiness.interlocks["simulation"] = self._controllers.only_simulated()
         self._readiness.interlocks["publishers"] = self._controllers.competitors()
         if self._core.state is State.DISARMED:
             self._readiness.prerequisites["controllers"] = [self._controllers.listeners()]

@@ -2,6 +2,8 @@
 
 import array
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -13,7 +15,6 @@ import autohorizon_ros.msg as msg
 from autohorizon_ros.control.exchange import Chunk, PolicyTraits, Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.timeline import Trajectory
-from autohorizon_ros.errors import InputError
 from autohorizon_ros.horizon import Horizon
 from autohorizon_ros.settings.station import Joint
 from autohorizon_ros.stamps import seconds_of, split_seconds
@@ -29,8 +30,9 @@ def packed(values: ArrayLike, code: str = "d") -> "array.array[float]":
     return array.array(code, np.asarray(values, code).tobytes())
 
 
-def type_name(kind: type) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+def type_named(name: str) -> Any:
+    package, _, kind = name.rpartition("/")
+    return getattr(import_module(package.replace("/", ".")), kind)
 
 
 def positions_of(state: JointState, joints: Mapping[str, Joint]) -> list[float]:
@@ -64,14 +66,6 @@ def request_message(request: Request, now: float, strategy: str, joints: Sequenc
         previous=packed(request.previous),
         delay=request.delay,
     )
-
-
-def request_of(message: msg.ChunkRequest) -> Request:
-    state, previous = np.array(message.state), np.array(message.previous)
-    if not len(state) or len(previous) % len(state):
-        raise InputError(f"the request has {len(state)} joints, and {len(previous)} values in its previous rows")
-    rows = previous.reshape(-1, len(state))
-    return Request(message.id, seconds_of(message.not_before), message.prompt, state, rows, message.delay)
 
 
 def chunk_message(chunk: Chunk) -> msg.ActionChunk:

@@ -2,7 +2,6 @@
 
 import itertools
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,7 +19,6 @@ from autohorizon_ros.nodes.diagnostics import diagnostics_of
 from autohorizon_ros.nodes.feed import Feed
 from autohorizon_ros.nodes.pictures import image_of
 from autohorizon_ros.policy.images import AS_THEY_ARE, LETTERBOX, letterbox
-from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import seconds_of
 
 WATCH_PERIOD = 0.02  # s
@@ -30,7 +28,7 @@ INSPECTION_PERIOD = 0.5  # s
 class Observer(Shell):
     def __init__(self) -> None:
         super().__init__()
-        self._station = StationSettings.read(Path(self.setting("station", str)))
+        self._station = self.station()
         self._policy: msg.PolicyInfo | None = None
         self._request: msg.ChunkRequest | None = None
         self._feeds = {name: Feed(name, camera) for name, camera in self._station.cameras.items()}

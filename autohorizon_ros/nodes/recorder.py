@@ -1,41 +1,27 @@
-"""The recorder node: writes the run's topics to a bag, as they came off the wire."""
+"""The recorder node: writes the run's topics to a bag, itself or with `ros2 bag record`, and closes it last."""
 
 import time
-from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty, String
+from std_msgs.msg import Empty
 
-import autohorizon_ros.msg as msg
 from autohorizon_ros import topics
-from autohorizon_ros.analysis.bag_writer import BagWriter
+from autohorizon_ros.analysis.bag_writer import BagWriter, ForeignRecorder
 from autohorizon_ros.control.checks import Finding
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.nodes.base import SENSOR, Shell
-from autohorizon_ros.nodes.controllers import TYPES
+from autohorizon_ros.graph.recording import Recorded, recorded_topics, rosbag2_command
+from autohorizon_ros.nodes.base import SENSOR, Inbox, Shell
 from autohorizon_ros.nodes.diagnostics import diagnostics_of
-from autohorizon_ros.nodes.messages import type_name
-from autohorizon_ros.settings.station import StationSettings
+from autohorizon_ros.nodes.messages import type_named
 
-DEPTH = 1000
-DRAIN_SECONDS = 0.1
+DEPTH, IMAGE_DEPTH = 1000, 60
+COLLECTING_PERIOD = 0.05  # s
+DRAIN_SECONDS = 0.2
 AFTERMATH_SECONDS = 1.5  # in which the arms come to rest after the executor has died
-
-DURABLE = {
-    topics.POLICY_INFO: msg.PolicyInfo,
-    topics.STATE_STATISTICS: msg.StateStatistics,
-    topics.REQUEST: msg.ChunkRequest,
-    topics.OBSERVATION: msg.Observation,
-    topics.CHUNK: msg.ActionChunk,
-    topics.PLAN: msg.MotionPlan,
-    topics.STATUS: msg.ExecutorStatus,
-    topics.DRIVER_STATUS: msg.ExecutorStatus,
-    topics.CAMERA_PROBLEM: String,
-    topics.EPISODE: msg.EpisodeResult,
-}
 
 
 class Recorder(Shell):
@@ -43,30 +29,38 @@ class Recorder(Shell):
 
     def __init__(self) -> None:
         super().__init__()
-        station = StationSettings.read(Path(self.setting("station", str)))
+        station = self.station()
         self._path = Path(self.setting("bag", str, "The bag's folder, which must not exist"))
-        self._bag = BagWriter(self._path)
+        if self._path.exists():
+            raise InputError(f"{self._path} exists, and a bag is never overwritten")
+        wanted = recorded_topics(station, self.setting("record_cameras", bool))
+        self._inboxes: dict[str, Inbox] = {}
+        self._bag: BagWriter | ForeignRecorder
+        if self.setting("rosbag2", bool, "Leave the writing to `ros2 bag record`"):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._bag = ForeignRecorder(
+                rosbag2_command(self._path, map(self.resolve_topic_name, wanted), self.on_sim_time)
+            )
+        else:
+            self._bag = BagWriter(self._path, {self.resolve_topic_name(topic): kind for topic, kind in wanted.items()})
+            for topic, kind in wanted.items():
+                inbox = self.inbox(type_named(kind.type_name), topic, _qos(kind), raw=True)
+                self._inboxes[self.resolve_topic_name(topic)] = inbox
         self._executor_heard = time.monotonic()
         self.linger += station.parking_seconds
-        volatile = {station.joint_states: JointState} | {c.topic: TYPES[c.interface] for c in station.controllers}
-        for topic, kind in (volatile | DURABLE).items():
-            name = self.resolve_topic_name(topic)
-            self._bag.add_topic(name, type_name(kind), topic in DURABLE)
-            qos = QoSProfile(depth=DEPTH)
-            if topic in DURABLE:
-                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            elif kind is JointState:  # which matches any publisher
-                qos.reliability = ReliabilityPolicy.BEST_EFFORT
-            self.create_subscription(kind, topic, partial(self._write, name), qos, raw=True)
-        self.create_subscription(Empty, topics.HEARTBEAT, self._on_heartbeat, SENSOR)
+        self._heartbeats = self.inbox(Empty, topics.HEARTBEAT, SENSOR)
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
-        self.create_timer(1.0, self._report)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(COLLECTING_PERIOD / (5 if self.on_sim_time else 1), self._collect, clock=steady)
+        self.create_timer(1.0, self._report, clock=steady)
 
-    def _write(self, topic: str, data: bytes) -> None:
-        self._bag.write(topic, self.get_clock().now().nanoseconds, data)
-
-    def _on_heartbeat(self, _: Empty) -> None:
-        self._executor_heard = time.monotonic()
+    def _collect(self) -> None:
+        for _ in self._heartbeats():
+            self._executor_heard = time.monotonic()
+        if isinstance(self._bag, BagWriter) and self.now():  # simulated time is zero until it is first heard
+            batch = [(topic, *arrival) for topic, inbox in self._inboxes.items() for arrival in inbox()]
+            for topic, seconds, data in sorted(batch, key=itemgetter(1)):
+                self._bag.write(topic, round(seconds * 1e9), data)
 
     def _report(self) -> None:
         if loss := self._bag.loss:
@@ -83,7 +77,16 @@ class Recorder(Shell):
         return time.monotonic() > self._executor_heard + (AFTERMATH_SECONDS if others else DRAIN_SECONDS)
 
     def close(self) -> None:
+        self._collect()
         self._bag.close()
         if self._bag.loss:
             raise InputError(f"{self._path}: {self._bag.loss}")
         self.get_logger().info(f"recorded {self._path}")
+
+
+def _qos(kind: Recorded) -> QoSProfile:
+    return QoSProfile(
+        depth=IMAGE_DEPTH if kind.type_name.endswith("Image") else DEPTH,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if kind.durable else DurabilityPolicy.VOLATILE,
+        reliability=ReliabilityPolicy.BEST_EFFORT if kind.sensor else ReliabilityPolicy.RELIABLE,
+    )

@@ -12,6 +12,7 @@ from autohorizon_ros.control.states import State
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, Shell
 from autohorizon_ros.nodes.messages import stamp_of
+from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.tasks import TIME_LIMIT, Task, task_named
 
 MAX_FAULTS = 3
@@ -25,8 +26,9 @@ class Referee:
         """`settle` is the executor's max_state_age: after it, no joint state from before a reset can be in use."""
         self._node, self._reset, self._commands, self._settle = node, reset, commands, settle
         self._task_name, self._seed = node.setting("task", str), node.setting("seed", int)
-        self._task = task_named(self._task_name)
+        self.task = task_named(self._task_name)
         self._episodes, self._recorded = node.setting("episodes", int), node.setting("record", bool)
+        self._until_stopped = node.setting("until_stopped", bool, "A stop ends an episode, and no time limit does")
         self._status = msg.ExecutorStatus()
         self._policy_ready = False
         self._now, self._success = 0.0, False
@@ -37,7 +39,7 @@ class Referee:
         self._clear = node.create_client(Trigger, topics.SERVICES["reset"])
         node.create_subscription(msg.ExecutorStatus, topics.STATUS, self._on_status, LATCHED)
         node.create_subscription(msg.PolicyInfo, topics.POLICY_INFO, self._on_policy, LATCHED)
-        reset(self._task, self._seed)
+        reset(self.task, self._seed)
         self._script = self._run()
 
     def watch(self, now: float, success: bool) -> None:
@@ -71,7 +73,7 @@ class Referee:
 
     def _episode(self, seed: int, number: str) -> Generator[None, None, str]:
         """Returns the fault that ended it, if one did."""
-        self._reset(self._task, seed)
+        self._reset(self.task, seed)
         settled = self._now + self._settle + 0.02
         while True:  # the sensors can go stale between the status and the call
             yield from self._until(lambda: self._now > settled and self._status.state == State.IDLE, "to be ready")
@@ -80,7 +82,7 @@ class Referee:
             if call.result().success:
                 break
         self._node.get_logger().info(f"episode {number}, seed {seed}: started")
-        while not (self._success or self._now - start > TIME_LIMIT or self._status.state in LATCHED_STATES):
+        while not (self._success or self._is_over(start) or self._status.state in LATCHED_STATES):
             yield
         fault = self._status.cause if self._status.state in LATCHED_STATES else ""
         result = msg.EpisodeResult(
@@ -102,6 +104,11 @@ class Referee:
         call = self._clear.call_async(Trigger.Request())
         yield from self._until(lambda: call.done() and self._status.state == State.IDLE, "to come to rest")
         return fault
+
+    def _is_over(self, start: float) -> bool:
+        if self._until_stopped:
+            return self._status.state == State.IDLE and seconds_of(self._status.stamp) > start
+        return self._now - start > TIME_LIMIT
 
     def _until(self, condition: Callable[[], bool], what: str) -> Steps:
         deadline = self._now + PATIENCE

@@ -1,18 +1,23 @@
 """The simulated station in real time: trajectories in, joint states and camera frames out."""
 
+import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+from rclpy.clock import Clock, ClockType
+from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 from trajectory_msgs.msg import JointTrajectory
 
-from autohorizon_ros.nodes.base import COMMANDS, SENSOR, Shell
+from autohorizon_ros import topics
+from autohorizon_ros.control.commander import SETTLE
+from autohorizon_ros.errors import InputError
+from autohorizon_ros.nodes.base import COMMANDS, LATCHED, SENSOR, Shell
 from autohorizon_ros.nodes.messages import packed, points_of, stamp_of
 from autohorizon_ros.nodes.pictures import image_of
 from autohorizon_ros.nodes.referee import Referee
-from autohorizon_ros.settings.station import StationSettings
+from autohorizon_ros.srv import LayOut
 from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.follower import Follower, Rejected
 from autohorizon_ros.station.graphics import open_viewer
@@ -26,14 +31,16 @@ FRAME_RATE = 30.0
 class Simulator(Shell):
     def __init__(self) -> None:
         super().__init__()
-        station = StationSettings.read(Path(self.setting("station", str)))
+        station = self.station()
         self._joints = {controller.topic: controller.joints for controller in station.controllers}
         self._columns = {topic: list(map(JOINTS.index, joints)) for topic, joints in self._joints.items()}
-        self._simulation = Simulation()
+        self._epoch = time.time() - 1 if self.on_sim_time else 0.0  # a stamp of zero would mean "no stamp"
+        width, height = map(int, self.setting("resolution", str).split("x"))
+        self._simulation = Simulation(width, height)
         self._time = self.now()  # up to which the physics has run
         commands = [] if self.setting("dry_run", bool) else list(self._joints)
         self._referee = Referee(self, self._reset, commands, station.max_state_age)
-        self._refereed = self.setting("referee", bool, "Play episodes; otherwise only an operator starts the executor")
+        self._refereed = self.setting("referee", bool)
         self._viewer = (
             open_viewer(self._simulation.model, self._simulation.data) if self.setting("viewer", bool) else None
         )
@@ -42,16 +49,35 @@ class Simulator(Shell):
         self._cameras = {name: self.create_publisher(Image, c.topic, SENSOR) for name, c in station.cameras.items()}
         for topic in self._joints:
             self.create_subscription(JointTrajectory, topic, partial(self._on_trajectory, topic), COMMANDS)
-        self.create_timer(PERIOD, self._advance)
-        self.create_timer(1 / FRAME_RATE, self._film)
+        self._clock_topic = self.create_publisher(ClockMessage, topics.CLOCK, 1) if self.on_sim_time else None
+        self._successes, self._succeeded = self.create_publisher(Bool, topics.SUCCESS, LATCHED), False
+        self._successes.publish(Bool(data=False))
+        self.offer(topics.LAY_OUT, self._lay_out, LayOut)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(PERIOD, self._advance, clock=steady)
+        self.create_timer(1 / FRAME_RATE, self._film, clock=steady)
+
+    def now(self) -> float:
+        """With simulated time this node is the clock."""
+        return time.time() - self._epoch
 
     def may_end(self) -> bool:
-        return all(follower.end < self._time for follower in self._followers.values())  # the arms are at rest
+        return self._at_rest(
+            2 * SETTLE if self.on_sim_time else 0.0
+        )  # the executor needs the clock until it has settled
 
     def close(self) -> None:
         if self._viewer is not None:
             self._viewer.close()
         self._simulation.close()
+
+    def _at_rest(self, seconds: float) -> bool:
+        return all(follower.end + seconds < self._time for follower in self._followers.values())
+
+    def _lay_out(self, seed: int) -> None:
+        if self._refereed or not self._at_rest(0.0):
+            raise InputError("a scene is laid out only with referee:=false, and while the arms rest")
+        self._reset(self._referee.task, seed)
 
     def _reset(self, task: Task, seed: int) -> None:
         self._simulation.reset(task, seed)
@@ -81,7 +107,12 @@ class Simulator(Shell):
         if steps > 0:
             position, velocity = packed(simulation.positions), packed(simulation.velocities)
             header = Header(stamp=stamp_of(self._time))
+            if self._clock_topic is not None:
+                self._clock_topic.publish(ClockMessage(clock=header.stamp))
             self._states.publish(JointState(header=header, name=JOINTS, position=position, velocity=velocity))
+        if simulation.judge.success != self._succeeded:
+            self._succeeded = bool(simulation.judge.success)
+            self._successes.publish(Bool(data=self._succeeded))
         if self._refereed and not self.stopping:
             self._referee.watch(self.now(), simulation.judge.success)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from autohorizon_ros.checkpoints import lerobot, statistics
 from autohorizon_ros.checkpoints.checkpoint import Checkpoint
-from autohorizon_ros.checkpoints.location import knows_only_the_simulation
+from autohorizon_ros.checkpoints.location import fingerprint, knows_only_the_simulation
 from autohorizon_ros.checkpoints.parameters import Parameters, open_parameters
 from autohorizon_ros.checkpoints.pytorch import PyTorchParameters
 from autohorizon_ros.checkpoints.tokenizers import Tokenizer, find_tokenizer
@@ -58,6 +58,7 @@ def load(name: str | PathLike[str], file: Path | None, openpi_config: str | None
         device=jax.devices()[0].device_kind,
         sampling_modes=["plain", "attention", "guided", "paint", *(["consensus"] if sizes.gated else [])],
         simulation_only=knows_only_the_simulation(folder),
+        fingerprint=fingerprint(folder),
         **facts,
     )
     resolution.default("the default", dtype=settings.dtype)
@@ -120,7 +121,8 @@ def _standard_codec(checkpoint: Checkpoint, sizes: Sizes, camera_keys: tuple[str
 
 
 def _facts(checkpoint: Checkpoint, codec: StandardCodec, sizes: Sizes) -> dict[str, Any]:
-    low, high = codec.state.usual_range or (np.empty(0), np.empty(0))
+    neither = np.empty(0), np.empty(0)
+    (low, high), (action_low, action_high) = (s.usual_range or neither for s in (codec.state, codec.actions.scaling))
     return {
         "camera_keys": codec.camera_keys,
         "image_size": sizes.image,
@@ -130,6 +132,8 @@ def _facts(checkpoint: Checkpoint, codec: StandardCodec, sizes: Sizes) -> dict[s
         "state_width": len(codec.state.origin),
         "state_low": low.tolist(),
         "state_high": high.tolist(),
+        "action_low": action_low.tolist(),
+        "action_high": action_high.tolist(),
     }
 
 

@@ -1,5 +1,6 @@
 """Whatever gives chunks: a model in this process, or a server."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -35,7 +36,10 @@ class Description(BaseModel):
     state_width: int | None = None
     state_low: list[FiniteFloat] = []
     state_high: list[FiniteFloat] = []
+    action_low: list[FiniteFloat] = []  # as offsets from the state, where actions are relative
+    action_high: list[FiniteFloat] = []
     simulation_only: bool = False
+    fingerprint: str = ""  # of the checkpoint's files
 
 
 class Source(ABC):
@@ -50,6 +54,10 @@ class Source(ABC):
 
     def require_connection(self) -> None:  # noqa: B027
         """Raises ConnectionError if a server has gone."""
+
+    def responds(self) -> bool:
+        """Whether a server is there at this moment, as far as one can tell. Any thread may ask."""
+        return True
 
     def expect(self, latency: float) -> None:  # noqa: B027
         """From now on a reply that takes far longer than this is not worth waiting for."""
@@ -100,6 +108,7 @@ class Source(ABC):
     def warm_up(self, strategy: Strategy, request: Request, images: Images) -> float:
         """Compile all that `strategy` can need for such observations. Returns the seconds that a call then takes."""
         self.require(strategy)
+        self.expect(math.inf)
         self.prepare(request, images)
         first = self.answer(strategy, request, images, seed=0)
         self.learn_from(first)

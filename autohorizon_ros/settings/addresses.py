@@ -1,4 +1,4 @@
-"""Where a checkpoint is: here, or on Hugging Face."""
+"""Where a checkpoint is: here, on Hugging Face, or behind a server."""
 
 import re
 from os import PathLike
@@ -8,6 +8,10 @@ from autohorizon_ros.errors import InputError
 
 HUB = "hf://"
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)((?:/\w[\w.-]*)*)/?(?:@([\w.-]+))?")  # repository, folder, revision
+
+
+def is_server(name: str) -> bool:
+    return name.startswith(("ws://", "wss://"))
 
 
 def address(name: str | PathLike[str]) -> str:

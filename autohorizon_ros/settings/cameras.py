@@ -41,6 +41,10 @@ class Camera(Schema):
         return self
 
     @property
+    def type_name(self) -> str:
+        return f"sensor_msgs/msg/{'Compressed' * self.compressed}Image"
+
+    @property
     def source(self) -> str | None:
         """The device, by a name that no other has."""
         if self.realsense:

@@ -47,6 +47,10 @@ class Controller(Schema):
     joints: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_JOINTS)]
     interface: Literal["trajectory", "point", "array"] = "trajectory"
 
+    @property
+    def type_name(self) -> str:
+        return "std_msgs/msg/Float64MultiArray" if self.interface == "array" else "trajectory_msgs/msg/JointTrajectory"
+
 
 class StationSettings(Schema):
     joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]  # in the policy's order

@@ -11,8 +11,6 @@ from autohorizon_ros.station.layout import ARMS, JOINTS, PERIOD, START_POSE
 from autohorizon_ros.station.tasks import BALL_RADIUS, Judge, Task
 from autohorizon_ros.station.workspace import attach_arm
 
-PICTURE_SIZE = (320, 240)  # width, height
-
 
 def build_model() -> Any:
     scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("table.xml")))
@@ -24,10 +22,9 @@ def build_model() -> Any:
 class Simulation:
     """Joint values are in the order of `JOINTS`: radians, and grippers from 0 (closed) to 1 (open)."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = 320, height: int = 240) -> None:
         self.model = build_model()
         self.data = mujoco.MjData(self.model)
-        width, height = PICTURE_SIZE
         self.model.vis.global_.offwidth, self.model.vis.global_.offheight = width, height
         try:
             self._renderer = mujoco.Renderer(self.model, height, width)

@@ -62,6 +62,11 @@ class Connection:
         if self._socket.protocol.state is not State.OPEN:
             raise ConnectionError(f"the connection to {self.url} is closed")
 
+    def answers_ping(self) -> bool:
+        with suppress(ConnectionClosed):
+            return self._socket.ping().wait(HANDSHAKE_SECONDS)
+        return False
+
     def close(self) -> None:
         self._closing.close()
 

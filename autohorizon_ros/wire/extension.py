@@ -6,16 +6,22 @@ from pydantic import BaseModel, Field
 
 from autohorizon_ros.control import strategies
 from autohorizon_ros.horizon import Horizon
-from autohorizon_ros.policy.source import Description
+from autohorizon_ros.policy.source import Description, Source
 from autohorizon_ros.schema import Schema
 
 
 class Greeting(BaseModel):
-    """In the metadata."""
+    """In the metadata, and on the policy's configuration topic."""
 
     description: Description
     settings: dict[str, Any]
     sources: dict[str, str]
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        resolution = source.resolution
+        settings = resolution.settings.model_dump(mode="json", include=set(resolution.values))
+        return cls(description=source.description, settings=settings, sources=resolution.sources)
 
 
 class Options(Schema):

@@ -12,7 +12,7 @@ from autohorizon_ros.policy.source import Description, Images, Source
 from autohorizon_ros.schema import validated
 from autohorizon_ros.settings.policy import PolicySettings
 from autohorizon_ros.settings.resolution import Resolution
-from autohorizon_ros.wire.connection import Connection
+from autohorizon_ros.wire.connection import COMPILING_SECONDS, Connection
 from autohorizon_ros.wire.extension import Greeting, HorizonBlock
 from autohorizon_ros.wire.frames import EXTENSION, pack
 
@@ -28,7 +28,7 @@ class Remote(Source):
         self._connection.require_open()
 
     def expect(self, latency: float) -> None:
-        self._connection.patience = max(LEAST_PATIENCE, 5 * latency)
+        self._connection.patience = min(max(LEAST_PATIENCE, 5 * latency), COMPILING_SECONDS)
 
     def close(self) -> None:
         self._connection.close()
@@ -58,6 +58,9 @@ class Ours(Remote):
             take(f"{url}, which has it from {greeting.sources.get(key)}", **{key: value})
         described = greeting.description
         super().__init__(connection, resolution, described.model_copy(update={"name": f"{url} ({described.name})"}))
+
+    def responds(self) -> bool:
+        return self._connection.answers_ping()  # the others' servers answer none while they infer
 
     def prepare(self, request: Request, images: Images) -> None:
         self._ask(request, images, prepare=True)

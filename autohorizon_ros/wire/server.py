@@ -75,10 +75,8 @@ class Server:
     async def _talk(self, connection: ServerConnection) -> None:
         assert self._policy is not None
         policy = self._policy
-        settings = policy.settings.model_dump(mode="json", include=set(policy.resolution.values))
-        greeting = Greeting(description=policy.description, settings=settings, sources=policy.resolution.sources)
         with suppress(ConnectionClosed):
-            await connection.send(pack({**policy.codec.metadata, EXTENSION: greeting.model_dump()}))
+            await connection.send(pack({**policy.codec.metadata, EXTENSION: Greeting.of(policy).model_dump()}))
             async for frame in connection:
                 try:
                     reply = await asyncio.wrap_future(self._worker.submit(self._answer, policy, frame))

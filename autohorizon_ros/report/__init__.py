@@ -1,0 +1,1 @@
+"""`autohorizon report`: one HTML page that explains bags, trials and evaluations."""

@@ -1,0 +1,1 @@
+"""`autohorizon trial`: a blind comparison on any robot, judged by its operator."""
