@@ -10,6 +10,7 @@ demo: setup
 	$(BIN)/autohorizon demo
 
 test: setup
+	scripts/system-packages --tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
@@ -24,6 +25,7 @@ bench: setup
 	$(PYTHON) -m venv --clear .venv
 	touch .venv/COLCON_IGNORE
 	$(BIN)/pip install --quiet --no-compile --no-deps --require-hashes -r $<
+	-$(BIN)/python -m compileall -qq -j 0 .venv/lib
 	touch $@
 
 # The build is for the messages. The .pth file puts this checkout first, so that edits need no rebuild.

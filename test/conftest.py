@@ -1,14 +1,19 @@
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from rig import COMMAND
+
+COMMAND = Path(sys.executable).with_name("autohorizon")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_caches(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base  # so that a program is compiled once
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("log")))
         yield
 
@@ -19,6 +24,7 @@ def autohorizon(*arguments, cwd, timeout=240, **environment):
         [COMMAND, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | environment,
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         timeout=timeout,

@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 import psutil
+from conftest import COMMAND
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
@@ -21,7 +22,6 @@ from autohorizon_ros.settings import CONFIG
 
 HERE = Path(__file__).parent
 STAND_INS = HERE / "stand_ins"
-COMMAND = Path(sys.executable).with_name("autohorizon")
 PATIENCE = "max_state_age: 1\nmax_frame_age: 2\nmax_frame_skew: 1\npolicy_grace: 1\n"  # with a busy test machine
 HEALTHY_CAN = (
     '[{"flags": ["NOARP", "UP", "LOWER_UP", "ECHO"], "link_type": "can", "linkinfo": '
@@ -87,7 +87,7 @@ def hardware(folder, robot):
 def recorded(folder):
     """The messages of the one bag, by topic, from a reader that is not ours."""
     (bag,) = (folder / "runs").iterdir()
-    assert "autohorizon_format: '1'" in (bag / "metadata.yaml").read_text()
+    assert "autohorizon_format: '2'" in (bag / "metadata.yaml").read_text()
     found = defaultdict(list)
     with next(bag.glob("*.mcap")).open("rb") as file:
         for _, channel, _, message in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages():

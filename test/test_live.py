@@ -73,6 +73,8 @@ def test_the_demo_puts_the_ball_in_the_box_with_faithful_autohorizon(folder):
     assert figures["successes"] == sum(result.success for result in bag["/episode_result"]) >= 1
     assert 0 < figures["hold_fraction"] < 1
     assert figures["bag"] in done.stderr
+    assert f"report: {figures['bag']}/report.html" in done.stderr
+    assert "stops and waits" in (folder / figures["report"]).read_text()
     assert "rejected" not in done.stderr
 
     chunks = {chunk.request_id: chunk for chunk in bag["/action_chunk"]}

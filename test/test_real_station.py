@@ -52,7 +52,7 @@ def test_a_bundled_policy_is_refused_even_as_a_copy(graph, tmp_path, name):
 @pytest.mark.parametrize(
     ("robot", "station", "message"),
     [
-        ("yam", SIMULATED_STATION.read_text(), "needs workspace, arms"),
+        ("yam", SIMULATED_STATION.read_text(), "needs workspace, arms.left.can"),
         ("yam", (CONFIG / "yam.example.yaml").read_text(), "serial.*SERIAL"),
         ("yam", YAM.replace("[3.1, -3.4]", "CHOOSE"), "gripper_limits"),
         ("yam", YAM.replace("[3.1, -3.4]", "[0, 0.0475]"), "motor's angles"),
@@ -94,7 +94,7 @@ def test_rcl_reads_the_camera_drivers_command_lines_as_meant(graph, monkeypatch)
     monkeypatch.setattr(cameras, "_program", lambda *_: sys.executable)
     for name, value in isolated_environment().items():
         monkeypatch.setenv(name, value)
-    realsense, usb_cam = (p for p in graph("yam", WITH_CAMERAS, "namespace:=lab").processes if not p.ours)
+    realsense, usb_cam = (p for p in graph("yam", WITH_CAMERAS, "namespace:=lab").processes if p.own == [])
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         first, second = (

@@ -22,6 +22,7 @@ from autohorizon_ros.control.timeline import Timeline, Trajectory
 # Seconds of a plan that a controller holds beyond the delivery margin, before its braking tail.
 MOST_AHEAD = 0.5
 LEAST_AHEAD = 0.3
+FIRST_AHEAD = 0.34  # so that a new chunk gets out sooner
 
 Command = tuple[Plan, Trajectory]
 
@@ -63,7 +64,7 @@ class Motion:
         self._reference, self._upcoming = reference, self._limiter.follow(state, reference)
         self._knot, self._states = knot, [state]  # at that knot and after
         self._sent = 0  # the index of the last of them that the controllers have
-        return self._send(now)
+        return self._send(now, FIRST_AHEAD)
 
     def brake(self, now: float) -> Command:
         """Braking can cut a corner. If that would leave the workspace, stay on the checked path a little longer."""
@@ -86,8 +87,11 @@ class Motion:
 
     def refill(self, now: float) -> Command | None:
         """The next piece of the running plan, if it is due."""
-        if self._unsent and self._knot + self._sent - self.timeline.last_fixed_knot(now) < LEAST_AHEAD / self._period:
-            return self._send(now)
+        if not self._unsent:
+            return None
+        if self._knot + self._sent - self.timeline.last_fixed_knot(now) < LEAST_AHEAD / self._period:
+            return self._send(now, MOST_AHEAD)
+        self._track(self._furthest(now, MOST_AHEAD) + 2)  # a little in each tick, so that none is long
         return None
 
     def commands(self, times: Vector) -> NDArray[np.float64]:
@@ -100,8 +104,11 @@ class Motion:
     def _track(self, index: int) -> None:
         self._states += itertools.islice(self._upcoming, max(index + 1 - len(self._states), 0))
 
-    def _send(self, now: float) -> Command:
-        last = self.timeline.last_fixed_knot(now) - self._knot + round(MOST_AHEAD / self._period)
+    def _furthest(self, now: float, ahead: float) -> int:
+        return self.timeline.last_fixed_knot(now) - self._knot + round(ahead / self._period)
+
+    def _send(self, now: float, ahead: float) -> Command:
+        last = self._furthest(now, ahead)
         self._track(last + 1)
         states, unsent = np.array(self._states[: last + 1]), len(self._states) > last + 1
         piece = np.concatenate([states[self._sent + 1 :], self._limiter.brake(states[-1]) if unsent else states[:0]])

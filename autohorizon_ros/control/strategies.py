@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -106,6 +107,7 @@ class Strategy:
     join: Join
 
     @classmethod
+    @lru_cache(maxsize=64)  # each request names its strategy
     def parse(cls, text: str) -> "Strategy":
         """Read `NAME` or `NAME:key=value,key=value`."""
         name, _, options = text.partition(":")

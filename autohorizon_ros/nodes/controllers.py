@@ -21,7 +21,7 @@ from autohorizon_ros.nodes.base import COMMANDS
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import split_seconds
 
-ONLOOKERS = ("recorder", ROSBAG2_NODE, "_ros2cli", "_NODE_NAME_UNKNOWN_")  # how their nodes' names begin
+ONLOOKERS = ("recorder", ROSBAG2_NODE, "_ros2cli")  # how their nodes' names begin
 
 
 class Controllers:
@@ -34,6 +34,7 @@ class Controllers:
             for c in station.controllers
             if not dry_run
         ]
+        self._messages = {c.topic: messages.TrajectoryMessages(c.joints, columns) for c, _, columns in self._outputs}
 
     def command(self, trajectory: Trajectory) -> None:
         scaled = dataclasses.replace(
@@ -42,9 +43,9 @@ class Controllers:
             velocities=self._scale * trajectory.velocities,
             accelerations=self._scale * trajectory.accelerations,
         )
-        for controller, publisher, columns in self._outputs:
+        for controller, publisher, _ in self._outputs:
             if controller.interface == "trajectory":
-                publisher.publish(messages.trajectory_message(scaled, controller.joints, columns))
+                publisher.publish(self._messages[controller.topic](scaled))
 
     def stream(self, positions: Vector) -> None:
         scaled = self._offset + self._scale * positions

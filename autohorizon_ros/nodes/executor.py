@@ -42,6 +42,7 @@ from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.robot import robot_of
 
 SURVEY_PERIOD = 0.05  # s, of the heartbeat and of the look for other publishers
+BUSY_TICK = 0.0005  # s
 DIAGNOSTICS_PERIOD = 1.0  # s
 SIGNAL_SPREAD = 0.3  # s within which one Ctrl-C arrives, from the terminal and from the launcher
 JOINT_STATES = QoSProfile(
@@ -223,8 +224,10 @@ class Executor(Moving):
         self._tick()
 
     def _on_timer(self) -> None:
+        started = time.monotonic()
         self._tick()
-        if time.monotonic() > self._surveyed + SURVEY_PERIOD - executor.TICK / 2:
+        slack = executor.TICK if time.monotonic() > started + BUSY_TICK else -executor.TICK / 2  # the next may do it
+        if started > self._surveyed + SURVEY_PERIOD + slack / 2:
             self._survey()
 
     def _tick(self) -> None:

@@ -116,18 +116,30 @@ def plan_message(plan: Plan, joints: Sequence[str]) -> msg.MotionPlan:
     )
 
 
-def trajectory_message(trajectory: Trajectory, joints: Sequence[str], columns: list[int]) -> JointTrajectory:
-    """The part of `trajectory` for one controller, whose `joints` are in these `columns`."""
-    message = JointTrajectory(joint_names=joints)
-    message.header.stamp = stamp_of(trajectory.start)
-    table = np.stack([trajectory.positions, trajectory.velocities, trajectory.accelerations], axis=1)[..., columns]
-    message.points = [
-        JointTrajectoryPoint(
-            positions=array.array("d", positions),
-            velocities=array.array("d", velocities),
-            accelerations=array.array("d", accelerations),
-            time_from_start=Duration(**split_seconds(index * trajectory.period)),
-        )
-        for index, (positions, velocities, accelerations) in enumerate(table.tolist())
-    ]
-    return message
+class TrajectoryMessages:
+    """The part of each trajectory for one controller, whose `joints` are in these `columns`.
+
+    Making the points would take most of the time, so one message is filled anew. It must be published at once.
+    """
+
+    def __init__(self, joints: Sequence[str], columns: list[int]) -> None:
+        self._message, self._columns = JointTrajectory(joint_names=joints), columns
+        self._points: list[JointTrajectoryPoint] = []
+        self._fields: list[memoryview] = []  # three for each point
+
+    def __call__(self, trajectory: Trajectory) -> JointTrajectory:
+        """All trajectories have the same period."""
+        table = np.stack([trajectory.positions, trajectory.velocities, trajectory.accelerations], axis=1)
+        for index in range(len(self._points), len(table)):
+            point = JointTrajectoryPoint(time_from_start=Duration(**split_seconds(index * trajectory.period)))
+            for values in (point.positions, point.velocities, point.accelerations):
+                values.extend([0.0] * len(self._columns))
+                self._fields.append(memoryview(values))
+            self._points.append(point)
+        flat, width = table[..., self._columns].ravel().data, len(self._columns)
+        for field, start in zip(self._fields, range(0, len(flat), width), strict=False):
+            field[:] = flat[start : start + width]
+        self._message.header.stamp = stamp_of(trajectory.start)
+        self._message.points.clear()
+        self._message.points.extend(self._points[: len(table)])
+        return self._message

@@ -18,7 +18,7 @@ from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, SENSOR, Shell
 from autohorizon_ros.nodes.diagnostics import diagnostics_of
 from autohorizon_ros.nodes.feed import Feed
 from autohorizon_ros.nodes.pictures import image_of
-from autohorizon_ros.policy.images import AS_THEY_ARE, LETTERBOX, letterbox
+from autohorizon_ros.policy.images import AS_THEY_ARE, LETTERBOX, each, letterbox
 from autohorizon_ros.stamps import seconds_of
 
 WATCH_PERIOD = 0.02  # s
@@ -87,7 +87,8 @@ class Observer(Shell):
             return
         if pictures := self._pictures(names):
             if self._policy.resize_rule == LETTERBOX:
-                pictures = {name: letterbox(picture, self._policy.image_size) for name, picture in pictures.items()}
+                resized = each(partial(letterbox, size=self._policy.image_size), list(pictures.values()))
+                pictures = dict(zip(pictures, resized, strict=True))
             images = [image_of(pictures[name], self._feeds[name].frame.header) for name in names]
             self._observations.publish(
                 msg.Observation(request=self._request, camera_keys=self._policy.camera_keys, images=images)

@@ -147,7 +147,8 @@ class Policy(Shell):
                 if (delivery := self._inbox.get(timeout=RETRY_SECONDS)) and self._inbox.empty():
                     arrived, observation = delivery
                     reply = self._answer(self._source, observation)
-                    time.sleep(max(arrived + self._latency - time.monotonic(), 0))
+                    if (early := arrived + self._latency - time.monotonic()) > 0:
+                        time.sleep(early)
                     reply.request_id, reply.stamp = observation.request.id, messages.stamp_of(self.now())
                     self._chunks.publish(reply)
 

@@ -1,11 +1,18 @@
 """The resize rules. They need no JAX, so the observer can apply one before the frames cross the network."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 LETTERBOX = "letterbox_pil_bilinear"
 AS_THEY_ARE = "none"  # the policy resizes, in a way that no 8-bit picture could carry or that we do not know
+LARGE = 400_000  # bytes; a smaller picture is resized faster than a thread wakes
+
+_THREADS = ThreadPoolExecutor(4)
 
 
 def letterbox(picture: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
@@ -17,6 +24,17 @@ def letterbox(picture: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
     shape = columns.stop - columns.start, rows.stop - rows.start
     square[rows, columns] = np.asarray(Image.fromarray(picture).resize(shape, Image.Resampling.BILINEAR))
     return square
+
+
+def each(
+    resize: Callable[[NDArray[np.uint8]], NDArray[Any]], pictures: Sequence[NDArray[np.uint8]]
+) -> list[NDArray[Any]]:
+    """Large pictures are resized side by side: PIL and numpy release the GIL."""
+    others = [_THREADS.submit(resize, picture) if picture.size > LARGE else None for picture in pictures[1:]]
+    return [
+        future.result() if future else resize(picture)
+        for future, picture in zip([None, *others], pictures, strict=True)
+    ]
 
 
 def lerobot_letterbox(picture: NDArray[np.uint8], size: int, border: float) -> NDArray[np.float32]:

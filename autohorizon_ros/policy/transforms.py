@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from autohorizon_ros.checkpoints.statistics import Scaling
 from autohorizon_ros.checkpoints.tokenizers import Tokenizer
 from autohorizon_ros.errors import InputError, unknown
+from autohorizon_ros.policy.images import each
 from autohorizon_ros.policy.observations import numbers, parts_of
 from autohorizon_ros.policy.source import Images
 
@@ -105,7 +106,7 @@ class StandardCodec:
                 raise InputError(unknown("camera key", key, self.camera_keys))
             if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
                 raise InputError(f"{key} must be uint8 of shape (height, width, 3), not {image.dtype} {image.shape}")
-        return np.stack([self.resize(images[key]) for key in self.camera_keys if key in images])
+        return np.stack(each(self.resize, [images[key] for key in self.camera_keys if key in images]))
 
 
 def checked_prompt(prompt: str) -> str:

@@ -61,8 +61,7 @@ class Workspace:
     def guard(self, pose: Vector) -> Guard:
         """For a motion from `pose`. A part that is too near something there may stay so, or move away."""
         needed = self._needed.copy()
-        self._data.qpos[:] = self._configurations(pose[None])[0]
-        contacts = self._contacts()
+        contacts = self._contacts(self._configurations(pose[None])[0])
         for (first, second), distance in zip(contacts.geom, contacts.dist, strict=True):
             if distance < self._needed[first, second] + TREMOR:
                 needed[first, second] = needed[second, first] = min(needed[first, second], distance - TREMOR)
@@ -75,9 +74,9 @@ class Workspace:
         samples = np.transpose([np.interp(stations, travel, channel) for channel in path.T])
         # The first is the last of a path that has been accepted.
         for configuration in self._configurations(samples[1:]):
-            self._data.qpos[:] = configuration
-            contacts = self._contacts()
-            if self._data.ncon and (spare := contacts.dist - needed[*contacts.geom.T]).min() < 0:
+            if (contacts := self._contacts(configuration)) and (
+                spare := contacts.dist - needed[*contacts.geom.T]
+            ).min() < 0:
                 other, part = sorted(contacts.geom[spare.argmin()])
                 raise Fault(f"the path leaves the workspace: {self._names[part]} comes too near {self._names[other]}")
 
@@ -88,7 +87,8 @@ class Workspace:
         configurations[:, self._addresses] = values
         return configurations
 
-    def _contacts(self) -> Any:
+    def _contacts(self, configuration: Vector) -> Any:
+        self._data.qpos = configuration
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
         return self._data.contact

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.base import COMMANDS, Shell, run
-from autohorizon_ros.nodes.controllers import TYPES
+from autohorizon_ros.nodes.messages import type_named
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.follower import Follower
@@ -28,7 +28,7 @@ class Controllers(Shell):
         self._states = self.create_publisher(JointState, station.joint_states, 10)
         for controller in station.controllers:
             self.create_subscription(
-                TYPES[controller.interface], controller.topic, partial(self._obey, controller), COMMANDS
+                type_named(controller.type_name), controller.topic, partial(self._obey, controller), COMMANDS
             )
         self.create_timer(0.01, self._report)
 

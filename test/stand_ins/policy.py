@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from autohorizon_ros import msg, topics
+from autohorizon_ros.analysis.decoding import request_of
 from autohorizon_ros.control.exchange import Chunk
 from autohorizon_ros.horizon import Horizon
 from autohorizon_ros.nodes import messages
@@ -40,7 +41,7 @@ class Policy(Shell):
             os.execv(sys.executable, [sys.executable, *sys.argv])
 
     def _answer(self, observation):
-        request, mood = messages.request_of(observation.request), MOOD.read_text()
+        request, mood = request_of(observation.request), MOOD.read_text()
         frozen = request.previous[: request.delay]
         last = frozen[-1] if len(frozen) else request.state
         self._direction = -1 if last[0] > -0.3 else 1 if last[0] < -0.7 else self._direction
