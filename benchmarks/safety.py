@@ -4,10 +4,8 @@ python benchmarks/safety.py stop CHECKPOINT [STOPS]    CHECKPOINT is inferred wi
 python benchmarks/safety.py soak [MINUTES]
 """
 
-import json
 import multiprocessing
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -84,15 +82,7 @@ def stop(folder: Path, checkpoint: str, count: int = 200) -> None:
 
 
 def soak(folder: Path, minutes: float = 30) -> None:
-    """The real policy node, on random weights whose statistics keep the arms near their start pose."""
-    checkpoint = Path(shutil.copytree(rig.HERE / "data/pi05", folder / "checkpoint"))
-    narrow = {"q01": (START_POSE - 0.06).tolist(), "q99": START_POSE.tolist()}
-    statistics = {"norm_stats": {"state": narrow, "actions": narrow}}
-    (checkpoint / "assets/yam/norm_stats.json").write_text(json.dumps(statistics))
-    rig.prepare(folder, "yam", rig.yam_station())
-    (folder / "absolute.yaml").write_text((folder / "policy.yaml").read_text().replace("True", "False"))
-    ours = [f"checkpoint:={checkpoint}", "policy:=absolute.yaml", f"policy_python:={sys.executable}"]
-    with rig.launched(folder, "yam", rig.yam_station(), "strategy:=autohorizon_rtc", "latency_ms:=200", *ours) as run:
+    with rig.launched(folder, "yam", rig.yam_station(), "latency_ms:=200", *rig.gentle_policy(folder)) as run:
         run.do("arm", "ramp", "start")
         run.until(lambda: run.state == "running")
         statuses, memory = run.collect(msg.ExecutorStatus, topics.STATUS), []

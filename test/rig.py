@@ -1,8 +1,10 @@
 """A real robot's graph, started by `autohorizon run` in a DDS world of its own, around the stand-ins' hardware."""
 
+import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -19,6 +21,7 @@ from mcap_ros2.decoder import DecoderFactory
 from autohorizon_ros.graph.dds import isolated_environment
 from autohorizon_ros.nodes.operator import operating
 from autohorizon_ros.settings import CONFIG
+from autohorizon_ros.station.layout import START_POSE
 
 HERE = Path(__file__).parent
 STAND_INS = HERE / "stand_ins"
@@ -70,6 +73,19 @@ def prepare(folder, robot, station):
     script(folder / "ip", f"echo '{HEALTHY_CAN}'")
     files = [f"checkpoint:={HERE}/data/pi05", "policy:=policy.yaml", f"policy_python:={python}"]
     return [f"robot:={robot}", "station:=station.yaml", "prompt:=sway", *files]
+
+
+def gentle_policy(folder):
+    """The arguments for the real policy node, on random weights whose statistics keep the arms near their start pose."""
+    checkpoint = Path(shutil.copytree(HERE / "data/pi05", folder / "checkpoint"))
+    narrow = {"q01": (START_POSE - 0.06).tolist(), "q99": START_POSE.tolist()}
+    (checkpoint / "assets/yam/norm_stats.json").write_text(
+        json.dumps({"norm_stats": {"state": narrow, "actions": narrow}})
+    )
+    prepare(folder, "yam", yam_station())
+    (folder / "absolute.yaml").write_text((folder / "policy.yaml").read_text().replace("True", "False"))
+    files = [f"checkpoint:={checkpoint}", "policy:=absolute.yaml", f"policy_python:={sys.executable}"]
+    return [*files, "strategy:=autohorizon_rtc"]
 
 
 @contextmanager

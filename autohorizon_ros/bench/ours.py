@@ -1,8 +1,10 @@
 """Our policy on a workload."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autohorizon_ros.bench.workload import RELATIVE, STATISTICS, TINY, TOKENIZER, Call, Observation, Workload
 from autohorizon_ros.checkpoints.statistics import openpi_scaling
@@ -25,6 +27,12 @@ def codec_of(workload: Workload) -> StandardCodec:
     prompts = PromptCoding(Tokenizer(TOKENIZER, TINY["vocabulary"]), None if sizes.pi0 else scaling)
     resize, actions = partial(letterbox, size=sizes.image), ActionCoding(scaling, np.array(RELATIVE))
     return StandardCodec(OPENPI_CAMERAS, {}, resize, scaling, prompts, actions, workload.max_tokens)
+
+
+def counter_of(workload: Workload) -> Callable[[str, NDArray[np.float64]], int]:
+    """Counts the tokens of a prompt with its state."""
+    prompts = codec_of(workload).prompts
+    return lambda prompt, state: len(prompts.encode(prompt, state))
 
 
 def policies(workload: Workload, dtype: str) -> tuple[Policy, Policy]:

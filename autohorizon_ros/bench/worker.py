@@ -47,14 +47,14 @@ class Compilations:
 
 
 def measure(role: str, workload: Workload) -> dict[str, Any]:
-    codec, compilations = ours.codec_of(workload), Compilations()
+    length, compilations = ours.counter_of(workload), Compilations()
 
     def observation(index: int, of: Workload = workload) -> Observation:
-        return of.observation(index, lambda prompt, state: len(codec.prompts.encode(prompt, state)))
+        return of.observation(index, length)
 
     first = observation(0)
     figures: dict[str, Any] = {"device": jax.devices()[0].device_kind, "jax": jax.__version__}
-    figures["tokens"] = len(codec.prompts.encode(first.prompt, first.state))
+    figures["tokens"] = length(first.prompt, first.state)
     if role == "floor":
         return floor(workload)
     if role == "stock":
@@ -69,7 +69,7 @@ def measure(role: str, workload: Workload) -> dict[str, Any]:
         figures["actions"] = calls["attention"](first).tolist()
         if role == "float32":
             return figures
-        plain.compile_for(codec.encode(first.images, first.state, first.prompt, None))
+        plain.compile_for(plain.codec.encode(first.images, first.state, first.prompt, None))
         calls["guided"](first)
         figures["compile_seconds"] = compilations.seconds  # all that a node needs for autohorizon_rtc
         if role == "again":
