@@ -33,7 +33,7 @@ install(PROGRAMS scripts/autohorizon DESTINATION lib/${PROJECT_NAME})
 if(BUILD_TESTING)
   # Those that need only what the robot's side needs. `make test` runs the rest too.
   find_package(ament_cmake_pytest REQUIRED)
-  foreach(name asking_ahead executor follower horizon launch limits observer playback sensors states workspace)
+  foreach(name asking_ahead executor follower launch limits observer playback sensors states workspace)
     ament_add_pytest_test(${name} test/test_${name}.py TIMEOUT 300 WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endforeach()
 endif()

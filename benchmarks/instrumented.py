@@ -1,4 +1,7 @@
-"""Runs one of our nodes for `nodes.py`: `instrumented.py NAME --ros-args ...`. It leaves its readings in $RIG/NAME.json."""
+"""Runs one of our nodes for `nodes.py`: `instrumented.py NAME --ros-args ...`.
+
+It leaves its readings in $RIG/NAME.json.
+"""
 
 import json
 import os

@@ -127,9 +127,7 @@ def main(transport: str, folder: Path, episodes: str = "5") -> None:
     still = sampled(run.commanded, run.joints, np.arange(cut, second.start, 0.01))
     rests = 0.01 * np.flatnonzero(np.diff(still, axis=0).any(axis=1)).max(initial=0)
     print(f"> at rest {rests:.2f} s after the cut, and at {first.end - cut:.2f} s: {first.fault}")
-    print(
-        f"> plans with rows until the operator's start: {len(late)}; chunks run after it: {len(run.tally(second).executed)}"
-    )
+    print(f"> plans with rows before the next start: {len(late)}; chunks after it: {len(run.tally(second).executed)}")
 
 
 def control(folder: Path, *actions: str) -> int:

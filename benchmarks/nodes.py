@@ -92,7 +92,7 @@ def measure(folder: Path, seconds: float, record: bool) -> None:
         print(f"  % of a core, {phase}: {load}")
 
 
-def listener(messages: list[tuple[float, Any]]) -> Callable[[Any, Any], None]:
+def listener(messages: list[tuple[float, Any]]) -> Callable[..., None]:
     return lambda message, info: messages.append((info["source_timestamp"] / 1e9, message))
 
 

@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 from conftest import COMMAND
 from mcap.reader import make_reader
-from mcap_ros2.decoder import DecoderFactory
 
 from autohorizon_ros.graph.dds import isolated_environment
 from autohorizon_ros.nodes.operator import operating
@@ -76,7 +75,7 @@ def prepare(folder, robot, station):
 
 
 def gentle_policy(folder):
-    """The arguments for the real policy node, on random weights whose statistics keep the arms near their start pose."""
+    """The arguments for the real policy node, on random weights whose statistics keep the arms nearly still."""
     checkpoint = Path(shutil.copytree(HERE / "data/pi05", folder / "checkpoint"))
     narrow = {"q01": (START_POSE - 0.06).tolist(), "q99": START_POSE.tolist()}
     (checkpoint / "assets/yam/norm_stats.json").write_text(
@@ -102,6 +101,8 @@ def hardware(folder, robot):
 
 def recorded(folder):
     """The messages of the one bag, by topic, from a reader that is not ours."""
+    from mcap_ros2.decoder import DecoderFactory  # `colcon test` does without it
+
     (bag,) = (folder / "runs").iterdir()
     assert "autohorizon_format: '2'" in (bag / "metadata.yaml").read_text()
     found = defaultdict(list)
