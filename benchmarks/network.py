@@ -44,7 +44,7 @@ class Link:
     """Relays frames between two TAP devices, since not every kernel has netem."""
 
     def __init__(self) -> None:
-        self.cut = False
+        self.cut, self._open = False, True
         self._ends = [os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK) for _ in ADDRESSES]
         for end, (name, address) in zip(self._ends, ADDRESSES.items(), strict=True):
             fcntl.ioctl(end, TUNSETIFF, struct.pack("16sH", name.encode(), TAP_WITHOUT_HEADER))
@@ -53,13 +53,18 @@ class Link:
             for step in (f"address add {address}/24 dev", "link set up", "route add 224.0.0.0/4 dev"):
                 subprocess.check_call(["ip", "-n", name, *step.split(), name])
             subprocess.check_call(["ip", "-n", name, "link", "set", "up", "lo"])
-        threading.Thread(target=self._relay, daemon=True).start()
+        self._thread = threading.Thread(target=self._relay, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._open = False
+        self._thread.join()
 
     def _relay(self) -> None:
         rng, order = random.Random(0), itertools.count()
         under_way: list[tuple[float, int, int, bytes]] = []
-        while True:
-            wait = max(under_way[0][0] - time.monotonic(), 0) if under_way else None
+        while self._open:
+            wait = max(under_way[0][0] - time.monotonic(), 0) if under_way else 0.1
             for end in select.select(self._ends, [], [], wait)[0]:
                 frame, now = os.read(end, 2048), time.monotonic()
                 delay = DELAY + JITTER * random.Random(int(now * 50) + end).uniform(-1, 1)  # a new one every 20 ms
@@ -121,6 +126,7 @@ def main(transport: str, folder: Path, episodes: str = "5") -> None:
         time.sleep(8)
         if not control(folder, "reset", "start"):
             time.sleep(3)
+    link.close()
     run = describe(folder)
     first, second = run.episodes
     late = [plan for plan in run.plans if first.end < plan.start < second.start and len(plan.rows)]
