@@ -75,6 +75,7 @@ def parser() -> argparse.ArgumentParser:
     serve.add_argument("--prompt", help="for observations that have none")
     serve.add_argument("--dtype", help="bfloat16 or float32, instead of the policy file's")
     serve.add_argument("--mixture", nargs="+", action="extend", metavar="H", help="horizons, instead of the file's")
+    serve.add_argument("--settings", help=argparse.SUPPRESS)
     serve.add_argument("--end-with-parent", action="store_true", help=argparse.SUPPRESS)
 
     replay = command("replay", "infer a bag's chunks again, send its motion, or play its sensors through a policy")

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from contextlib import closing, contextmanager
 
 import msgpack
@@ -21,8 +22,10 @@ from autohorizon_ros.control.exchange import Request
 from autohorizon_ros.control.strategies import Strategy
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph.dds import isolated_environment
+from autohorizon_ros.graph.policy import policy_processes
 from autohorizon_ros.policy import load_policy
 from autohorizon_ros.settings import BUNDLED, KEY_VARIABLE
+from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.settings.station import SIMULATED_STATION
 from autohorizon_ros.station.layout import START_POSE
 from autohorizon_ros.wire.client import connect
@@ -184,3 +187,22 @@ def test_a_real_robot_refuses_a_bundled_policy_behind_a_server(url, tmp_path):
     arguments = "robot:=external", "station:=station.yaml", "prompt:=go", f"server:={url}"
     done = autohorizon("run", *arguments, cwd=tmp_path, **isolated_environment())
     assert (done.returncode, "knows only the simulation" in done.stderr) == (1, True)
+
+
+def test_the_launch_starts_a_server_that_needs_only_what_openpis_environment_has(tmp_path):
+    """With our own policy.yaml in the checkpoint, and without the config, since openpi is not here."""
+    server, node = policy_processes(Arguments.from_words([f"checkpoint:={BUNDLED / 'moh'}", "openpi_config:=x"]), None)
+    _, script, *arguments = (word for word in server.arguments if "openpi-config" not in word)
+    absent = ["ruamel", "rclpy", "ruckig", "rosbags", "mcap", "mujoco", "tabulate", "ament_index_python"]
+    code = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent}))\n"
+    code += f"runpy.run_path({script!r}, run_name='__main__')"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert (
+                process.stderr.readline().strip()
+                == f"serving openpi π0.5 Mixture of Horizons on {node.parameters['source']}"
+            )
+        finally:
+            process.kill()

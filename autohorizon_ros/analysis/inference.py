@@ -19,6 +19,7 @@ from autohorizon_ros.errors import InputError, unknown
 from autohorizon_ros.policy.source import Source
 from autohorizon_ros.settings import BUNDLED
 from autohorizon_ros.settings.addresses import is_server
+from autohorizon_ros.settings.policy import NO_FILE
 from autohorizon_ros.settings.replay import ReplayArguments
 from autohorizon_ros.wire.extension import Greeting
 from autohorizon_ros.wire.sources import open_source
@@ -122,7 +123,7 @@ def _open(name: str, file: Path | None, recorded: Greeting | None) -> Source:
     if any("openpi config" in place for place in recorded.sources.values()):
         raise InputError("the bag was recorded with an openpi config's transforms; serve it so, and give --server")
     settings = {key: value for key, value in recorded.settings.items() if key != "tokenizer" or Path(value).exists()}
-    return open_source(name, None, **settings)
+    return open_source(name, NO_FILE, **settings)
 
 
 def _notes(source: Source, recorded: Greeting | None, info: Any) -> Iterator[str]:

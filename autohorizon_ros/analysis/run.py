@@ -158,7 +158,9 @@ class Run:
         for name in set(joints) ^ set(self.joints):
             raise InputError(f"the bag is of another robot: {unknown('joint', name, {*joints, *self.joints} - {name})}")
         plans = self.plans_in(episode)
-        times = np.arange(plans[0].start, episode.end, plans[0].period) if plans else np.empty(0)
+        braking = [p for p in self.plans[bisect_left(self._starts, episode.end) :][:1] if not len(p.rows)]
+        end = max([episode.end, *(p.start + p.period * len(p.clock) for p in plans[-1:] + braking if not len(p.rows))])
+        times = np.arange(plans[0].start, end, plans[0].period) if plans else np.empty(0)
         rows = sampled(self.commanded, joints, times)
         if not (rows := rows[np.isfinite(rows).all(axis=1)]).size:
             raise InputError(f"{self.bag.path} has no commands for every joint in episode {number}; was it a dry run?")

@@ -11,7 +11,7 @@ from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.robot import Vector
 
 LIMITED = 0.01  # a smaller change by a limit does not count
-ROUNDING = 1e-6
+ROUNDING = 1e-4  # rows; a time of day has a resolution of 0.2 µs
 
 
 @dataclass

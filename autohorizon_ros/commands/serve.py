@@ -3,9 +3,9 @@
 import asyncio
 import os
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, Json, PositiveInt
 
 from autohorizon_ros.commands import Options, Outcome
 from autohorizon_ros.control.strategies import DEFAULT, Strategy
@@ -29,6 +29,7 @@ class Service(Schema):
     prompt: str | None = None
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    settings: Json[dict[str, Any]] = {}  # a policy file that the launch has read for us
     end_with_parent: bool = False
 
 
@@ -40,10 +41,8 @@ def main(options: Options) -> Outcome:
     def prepared() -> Policy:
         os.nice(POLICY_NICENESS)
         keep_compiled_programs()
-        strategy, overrides = (
-            Strategy.parse(DEFAULT),
-            service.model_dump(include={"dtype", "mixture"}, exclude_none=True),
-        )
+        strategy = Strategy.parse(DEFAULT)
+        overrides = service.settings | service.model_dump(include={"dtype", "mixture"}, exclude_none=True)
         policy = load(
             service.checkpoint or bundled_checkpoint(strategy), service.policy, service.openpi_config, **overrides
         )

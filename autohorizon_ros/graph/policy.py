@@ -13,6 +13,7 @@ from autohorizon_ros.graph.process import Process, python_at
 from autohorizon_ros.settings import KEY_VARIABLE, PACKAGE
 from autohorizon_ros.settings.addresses import HUB
 from autohorizon_ros.settings.arguments import Arguments, bundled_checkpoint
+from autohorizon_ros.settings.policy import NO_FILE
 from autohorizon_ros.settings.resolution import Resolution
 from autohorizon_ros.settings.station import StationSettings
 
@@ -42,8 +43,8 @@ def policy_processes(
         port = probe.getsockname()[1]
     settings = (found.resolution if found else Resolution.of(arguments.policy)).settings
     command = ["-P", str(PACKAGE / "standalone.py"), "serve", f"--checkpoint={arguments.source}", f"--port={port}"]
-    command += [f"--openpi-config={arguments.openpi_config}", f"--dtype={settings.dtype}", "--end-with-parent"]
-    command += [f"--mixture={horizon}" for horizon in settings.mixture]
+    command += [f"--openpi-config={arguments.openpi_config}", "--end-with-parent"]
+    command += [f"--policy={NO_FILE}", f"--settings={settings.model_dump_json(exclude_unset=True, exclude_none=True)}"]
     key = {KEY_VARIABLE: secrets.token_urlsafe()}  # other users of this machine share its loopback
     parameters |= {
         "source": f"ws://127.0.0.1:{port}",

@@ -63,7 +63,8 @@ def recorder_processes(arguments: Arguments, station: StationSettings) -> tuple[
     rosbag2 = arguments.recorder != "builtin" and rosbag2_is_installed()
     if arguments.recorder == "rosbag2" and not rosbag2:
         raise InputError("recorder:=rosbag2 needs it installed: sudo apt-get install ros-jazzy-rosbag2")
-    bag = new_path(arguments.out)
+    # One launch may include several stations.
+    bag = new_path(arguments.out, suffix="".join(f"_{part}" for part in arguments.namespace.split("/") if part))
     recorder = node("recorder", arguments, "record_cameras", bag=str(bag), rosbag2=rosbag2)
     return [recorder.changed(patience=SHUTDOWN_SECONDS + station.parking_seconds)], bag
 

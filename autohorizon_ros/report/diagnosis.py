@@ -53,6 +53,8 @@ def _gaps(course: Course) -> Iterator[str]:
     if not run.exchanges:
         cause = next((f" The last reason given: {cause}" for _, cause, _ in reversed(course.states) if cause), "")
         yield f"The policy was never asked for a chunk.{cause}"
+    elif run.configuration and run.configuration.arguments.get("mode") == "motion":
+        yield "This is a replayed motion: its chunks come from a bag, and it has no frames."
     elif missing := [topic for kind, topic in EXPECTED.items() if not run.bag.topics(kind)]:
         yield f"The bag has no message on {' or '.join(missing)}, so what depends on that is missing here."
     if run.episodes and run.exchanges and not run.plans:

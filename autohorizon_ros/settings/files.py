@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from autohorizon_ros.errors import InputError
 
 MAX_BYTES = 256 * 1024
@@ -12,6 +9,8 @@ MAX_BYTES = 256 * 1024
 
 def read_yaml(path: Path) -> object:
     """Every scalar stays text, for the schema to convert: `1e-3` can be a number and `007` a name."""
+    from ruamel.yaml import YAML, YAMLError  # openpi's environment has none, and a server there reads no file
+
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)

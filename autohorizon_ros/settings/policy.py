@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from autohorizon_ros.schema import Schema
+from autohorizon_ros.settings.files import read_yaml
 
 FILE_NAME = "policy.yaml"
+NO_FILE = Path("/dev/null")  # not even the one in the checkpoint
 NESTING = ">"  # between the keys of nested maps, where they are written as one
 
 OPENPI_CAMERAS = ("base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb")  # in the model's order
@@ -57,8 +59,6 @@ class PolicySettings(Schema):
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        from autohorizon_ros.settings.files import read_yaml  # openpi's environment has no ruamel.yaml
-
         settings = cls.parse(read_yaml(file), str(file))
         if settings.tokenizer is None:
             return settings

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from autohorizon_ros.errors import InputError
-from autohorizon_ros.settings.policy import PolicySettings
+from autohorizon_ros.settings.policy import NO_FILE, PolicySettings
 
 WHERE_TO_LOOK = {
     "horizon": "the rows in a chunk",
@@ -25,7 +25,7 @@ class Resolution:
     @classmethod
     def of(cls, file: Path | None) -> Self:
         resolution = cls()
-        if file is not None:
+        if file is not None and file != NO_FILE:
             resolution.override(str(file), **PolicySettings.read(file).stated)
         return resolution
 
