@@ -61,7 +61,7 @@ def main(out: Path) -> None:
         for left, take, (name, colour) in zip((0, WIDTH + 8), takes, STRATEGIES.items(), strict=True):
             frame.paste(take.frames[min(step // EVERY, len(take.frames) - 1)], (left, 0))
             speeds = take.speeds[: step + 2]
-            draw.text((left + 8, 6), f"{name}   {len(speeds) * PERIOD:.1f} s", "white", font_size=17)
+            draw.text((left + 8, HEIGHT - 26), f"{name}   {len(speeds) * PERIOD:.1f} s", "white", font_size=17)
             draw.text((left + 2, HEIGHT + 2), "fastest joint's speed", "grey", font_size=11)
             curve = [
                 (left + WIDTH * k / longest, HEIGHT + PLOT * (1 - v / FULL_SPEED) - 2) for k, v in enumerate(speeds)
