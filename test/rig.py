@@ -164,10 +164,12 @@ class Rig:
 
 
 @contextmanager
-def launched(folder, robot, station, *arguments, output=None):
+def launched(folder, robot, station, *arguments, output=None, replay=None):
     served = any(argument.startswith("server:=") for argument in arguments)
     usual = [word for word in prepare(folder, robot, station) if not (served and word.startswith("checkpoint:="))]
     command = [COMMAND, "run", *usual, *arguments]
+    if replay:
+        command = [COMMAND, "replay", replay, "mode:=motion", *usual[:2]]
     with hardware(folder, robot), (folder / "log").open("w") as log, operating("") as operator:
         process = psutil.Popen(command, cwd=folder, stdout=output or log, stderr=subprocess.STDOUT)
         try:

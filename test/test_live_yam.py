@@ -9,6 +9,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from bags import format_1_bag
 from conftest import autohorizon
 from diagnostic_msgs.msg import DiagnosticArray
 from rig import CAN, launched, patient, recorded, yam_station
@@ -208,3 +209,16 @@ def test_a_dry_run_plans_but_commands_nothing(tmp_path):
         rig.do("release")
         rig.assert_ends(130)
     assert len({plan.request_id for plan in recorded(tmp_path)["/motion_plan"] if plan.rows}) >= 3
+
+
+def test_a_replayed_motion_waits_to_be_armed_and_begins_with_a_ramp(tmp_path):
+    with launched(tmp_path, "yam", patient(yam_station()), replay=format_1_bag(tmp_path)) as rig:
+        rig.until(lambda: (rig.state, rig.cause) == ("disarmed", ""))
+        with pytest.raises(InputError, match="disarmed"):
+            rig.do("start")
+        assert not np.ptp(rig.commands("left")[1], axis=0).any()
+        rig.do("arm", "start")
+        rig.until(lambda: rig.commands("left")[1][-1, 2] > 1.0)  # beyond the first pose
+        times, commands = rig.commands("left")
+    ramp = (commands[:, 2] > 0.1) & (commands[:, 2] < 0.7)
+    assert np.ptp(commands[ramp, 2]) / np.ptp(times[ramp]) < 0.4

@@ -14,13 +14,16 @@ import pytest
 from conftest import COMMAND, autohorizon
 from rig import patient
 
+from autohorizon_ros.analysis.inference import infer_again
 from autohorizon_ros.analysis.run import Run
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.settings import BUNDLED
+from autohorizon_ros.settings.replay import ReplayArguments
 from autohorizon_ros.settings.station import SIMULATED_STATION
 from autohorizon_ros.trial.design import Design, Options
 
-WORDS = ["station:=station.yaml", "--strategy", "fixed:steps=20", "async", "--episodes", "2", "--time-limit", "1.5"]
+WORDS = ["station:=station.yaml", "--time-limit", "1.5"]
+STRATEGIES = ["--strategy", "fixed:steps=20", "async", "--episodes", "2"]
 
 
 class Terminal:
@@ -37,7 +40,7 @@ class Terminal:
         os.write(self.master, key.encode())
 
     def start(self, run):
-        self.answer(f"Run {run} of 4", "")
+        self.answer(f"Run {run} of", "")
         self.answer("to the start pose", "\r\r")  # the second must not start it
         self.answer("Lay out the scene", "")
         while select.select([self.master], [], [], 0.2)[0]:
@@ -47,9 +50,10 @@ class Terminal:
 
 
 @contextmanager
-def sitting(folder):
+def sitting(folder, options=STRATEGIES):
+    (folder / "station.yaml").write_text(patient(SIMULATED_STATION.read_text()).replace("grace: 1", "grace: 5"))
     master, slave = pty.openpty()
-    command = ["setsid", "--ctty", COMMAND, "trial", *WORDS, "--json"]
+    command = ["setsid", "--ctty", COMMAND, "trial", *WORDS, *options, "--json"]
     with subprocess.Popen(command, cwd=folder, stdin=slave, stderr=slave, stdout=subprocess.PIPE) as process:
         try:
             yield Terminal(master), process
@@ -61,7 +65,6 @@ def sitting(folder):
 
 
 def test_a_blind_trial_is_interrupted_resumed_and_reported(tmp_path):
-    (tmp_path / "station.yaml").write_text(patient(SIMULATED_STATION.read_text()).replace("grace: 1", "grace: 5"))
     with sitting(tmp_path) as (first, process):
         first.start(1)
         first.answer("Time is up", "xs")
@@ -99,7 +102,25 @@ def test_a_blind_trial_is_interrupted_resumed_and_reported(tmp_path):
     assert [(row["label"], row["episodes"]) for row in rows] == [("async", 2), ("fixed:steps=20", 2)]
     assert (sum(row["discards"] for row in rows), rows[1]["baseline"]) == (1, "async")
     assert "Paired differences" in (folder / "report.html").read_text()
-    assert "takes its keys from a terminal" in autohorizon("trial", *WORDS, cwd=tmp_path).stderr
+    assert "takes its keys from a terminal" in autohorizon("trial", *WORDS, *STRATEGIES, cwd=tmp_path).stderr
+
+
+def test_each_checkpoint_answers_in_its_own_runs(tmp_path):
+    with sitting(tmp_path, ["--checkpoint", BUNDLED / "plain", BUNDLED / "moh", "--episodes", "1"]) as (
+        terminal,
+        process,
+    ):
+        for number in (1, 2):
+            terminal.start(number)
+            terminal.answer("Time is up", "s")
+        terminal.answer("That was the last", "\r")
+        assert process.wait(60) == 0
+    run = Run(next(tmp_path.glob("runs/trial/*/*.mcap")).parent)
+    for episode in run.episodes:
+        (name,) = {run.policy_at(exchange.asked).description.name for exchange in run.exchanges_in(episode)}
+        assert episode.candidate == f"autohorizon on {name}"
+    again = infer_again(ReplayArguments(bag=run.bag.path))
+    assert (len(again["checkpoints"]), again["max_difference"] <= 1e-5) == (2, True)
 
 
 def design(folder, **options):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from autohorizon_ros.control.states import IN_A_RUN, LATCHED, State
+from autohorizon_ros.control.states import LATCHED, UNDER_WAY
 from autohorizon_ros.stamps import seconds_of
 
 
@@ -35,7 +35,7 @@ def episodes_of(results: Sequence[Any], verdicts: Sequence[Any], statuses: Seque
 def _runs(statuses: Sequence[Any], end: float) -> Iterator[Episode]:
     start = None
     for status in statuses:
-        if status.state in IN_A_RUN | {State.PAUSED}:
+        if status.state in UNDER_WAY:
             # Its first request goes out just before the status does.
             start = seconds_of(status.stamp) - 0.01 if start is None else start
         elif start is not None:

@@ -27,6 +27,8 @@ from autohorizon_ros.wire.extension import Greeting
 
 CONVERSATION = ("ChunkRequest", "Observation", "ActionChunk", "MotionPlan", "PolicyInfo")
 EVENTS = ("ExecutorStatus", "EpisodeResult", "TrialVerdict")
+AFTERMATH = 10.0  # s after the last event
+MAX_DAYS = 2
 
 
 @dataclass
@@ -86,9 +88,14 @@ class Run:
                 f"{bag.path} has neither {topics.REQUEST} nor {topics.STATUS}, so it is no bag of ours; "
                 "`autohorizon replay BAG mode:=sensors` makes one of it"
             )
-        events = [seconds_of(status.stamp) for status in self.statuses]
-        events += [time for e in self.exchanges for time in (e.asked, e.answered) if not math.isnan(time)]
-        self.start, self.end = min(filter(None, events), default=0.0), max(*events, bag.end)
+        # Simulated time is zero until it is first heard, and a recorder may have had another clock.
+        events = [
+            *filter(None, (seconds_of(status.stamp) for status in self.statuses)),
+            *(e.asked for e in self.exchanges),
+        ] or [0.0]
+        self.start, self.end = min(events), float(np.clip(bag.end, max(events), max(events) + AFTERMATH))
+        if self.end - self.start > MAX_DAYS * 86_400:
+            raise InputError(f"{bag.path} spans over {MAX_DAYS} days, which is the limit; did its clock jump?")
         self.episodes = episodes_of(results, verdicts, self.statuses, self.end)
         self._starts, self._asked = [plan.start for plan in self.plans], [e.asked for e in self.exchanges]
 

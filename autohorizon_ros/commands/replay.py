@@ -1,11 +1,9 @@
 """`autohorizon replay`."""
 
-import sys
-
 from autohorizon_ros.analysis.replaying import describe_replay
 from autohorizon_ros.analysis.run import Run
 from autohorizon_ros.commands import Options, Outcome
-from autohorizon_ros.graph.supervisor import supervise
+from autohorizon_ros.graph.supervisor import supervise_advising
 from autohorizon_ros.settings.arguments import words_of
 from autohorizon_ros.settings.replay import ReplayArguments
 
@@ -15,8 +13,7 @@ def main(options: Options) -> Outcome:
     if arguments.mode == "infer" and not arguments.policy_python:
         return _infer(arguments)
     graph = describe_replay(arguments)
-    print(graph.advice, file=sys.stderr)
-    status = supervise(graph)
+    status = supervise_advising(graph)
     if status not in (0, 130) or graph.bag is None:
         return Outcome("", {}, status)
     run = Run(graph.bag)

@@ -20,5 +20,6 @@ WAITING = "waiting"  # is shown for an idle executor that cannot start
 PREPARING = "the policy is getting ready for"  # begins a cause that will pass
 
 IN_A_RUN = frozenset({State.RUNNING, State.HOLDING})
+UNDER_WAY = IN_A_RUN | {State.PAUSED}
 COMMANDING = IN_A_RUN | {State.MOVING}
 LATCHED = frozenset({State.FAULT, State.EMERGENCY_STOP})  # only a reset leaves these

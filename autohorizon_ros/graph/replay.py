@@ -37,7 +37,7 @@ def describe_motion(arguments: ReplayArguments, task: str, seed: int) -> Graph:
     """The recorded motion takes the policy's place. The simulator lays out this `task` and `seed`."""
     station = fit.fitting_station(arguments)
     scene = {"task": arguments.task or task or None, "seed": seed, "episodes": 1} if arguments.robot == "sim" else {}
-    arguments = arguments.model_copy(update=scene | {"strategy": PLAYBACK_STRATEGY})
+    arguments = arguments.model_copy(update=scene | {"strategy": PLAYBACK_STRATEGY, "prompt": "(a replayed motion)"})
     processes = [
         robot.node("motion_player", arguments, "bag", "episode"),
         robot.executor_process(arguments, station, operated=False, cameras=False),

@@ -59,6 +59,12 @@ def supervise(graph: Graph, task: Task = _wait, log: IO[str] | None = None) -> i
     return INTERRUPTED if signals else 0
 
 
+def supervise_advising(graph: Graph) -> int:
+    if graph.advice:
+        print(graph.advice, file=sys.stderr)
+    return supervise(graph)
+
+
 def _stop(children: Children, signals: list[int], park: bool) -> None:
     started, passed_on = time.monotonic(), -1
     for process, child in children:

@@ -165,6 +165,7 @@ def run(kind: type[Shell], arguments: list[str]) -> None:
             while not node.may_end() and time.monotonic() < deadline:
                 spin(0.02)
         finally:
+            node.stopping = True
             node.close()
             node.destroy_node()
     finally:

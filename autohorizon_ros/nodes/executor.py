@@ -9,9 +9,7 @@ from functools import partial
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.logging import LoggingSeverity
-from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, String
@@ -24,19 +22,18 @@ from autohorizon_ros.control.checks import Finding, Statistics
 from autohorizon_ros.control.exchange import Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.robot import Vector
-from autohorizon_ros.control.states import IN_A_RUN, WAITING, State
 from autohorizon_ros.control.states import LATCHED as LATCHED_STATES
-from autohorizon_ros.control.strategies import Strategy
+from autohorizon_ros.control.states import WAITING, State
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes import messages
+from autohorizon_ros.nodes.assignment import Assignment
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, SENSOR
 from autohorizon_ros.nodes.configuration import publish_configuration
 from autohorizon_ros.nodes.controllers import Controllers
 from autohorizon_ros.nodes.diagnostics import diagnostics_of, findings_of
 from autohorizon_ros.nodes.moving import Moving
 from autohorizon_ros.nodes.policy_link import PolicyLink
-from autohorizon_ros.settings.arguments import Arguments
 from autohorizon_ros.signals import PARK
 from autohorizon_ros.stamps import seconds_of
 from autohorizon_ros.station.robot import robot_of
@@ -45,9 +42,8 @@ SURVEY_PERIOD = 0.05  # s, of the heartbeat and of the look for other publishers
 BUSY_TICK = 0.0005  # s
 DIAGNOSTICS_PERIOD = 1.0  # s
 SIGNAL_SPREAD = 0.3  # s within which one Ctrl-C arrives, from the terminal and from the launcher
-JOINT_STATES = QoSProfile(
-    depth=50, reliability=ReliabilityPolicy.BEST_EFFORT
-)  # a fast driver must not crowd out a slow
+# Deep enough that a fast driver does not crowd out a slow one between two ticks.
+JOINT_STATES = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 RESET = "mend the cause, then run `autohorizon control reset`"
 
 
@@ -55,9 +51,7 @@ class Executor(Moving):
     def __init__(self) -> None:
         super().__init__(topics.STATUS)
         station = self.station()
-        strategy = Strategy.parse(self.setting("strategy", str, fixed=False))
-        self._prompt = self.setting("prompt", str, fixed=False)
-        self._checkpoint = self.setting("checkpoint", str, "Which of a trial's; empty for the first", fixed=False)
+        assignment = Assignment(self)
         robot, cameras = self.setting("robot", str), self.setting("cameras", bool, "Wait for the observer's cameras")
         self._shared_simulation = self.setting("shared_simulation", bool, "Command nothing but the simulator")
         self._attended = self.setting("needs_arming", bool, "Start disarmed, and run the passive checks to arm")
@@ -67,7 +61,7 @@ class Executor(Moving):
         os.environ["MUJOCO_GL"] = "disable"  # collision detection needs no OpenGL
         # Ids start at the time of day, so that no reply to an earlier executor can match one.
         self._core = core = executor.Executor(
-            strategy,
+            assignment.strategy,
             robot_of(station),
             self,
             needs_arming=self._attended,
@@ -89,8 +83,6 @@ class Executor(Moving):
         self._driver_reset = self.create_client(Trigger, topics.DRIVER_RESET)
         self._joint_states = self.inbox(JointState, station.joint_states, JOINT_STATES)
         self._policy = PolicyLink(self, core, station, robot != "sim", self._refuse)
-        if self.setting("policy_apart", bool, "The policy has a launch of its own, and must be told the strategy"):
-            self._policy.order(strategy, self._checkpoint, at_launch=True)
         self.create_subscription(msg.ActionChunk, topics.CHUNK, self._on_chunk, CONVERSATION)
         self.create_subscription(String, topics.CAMERA_PROBLEM, self._on_cameras, LATCHED)
         if self._attended:
@@ -102,15 +94,14 @@ class Executor(Moving):
             self.create_subscription(msg.ExecutorStatus, topics.DRIVER_STATUS, self._on_driver, LATCHED)
 
         moving = {"arm": core.arm, "ramp": core.ramp, "nudge": core.nudge, "resume": core.resume}
-        for name, act in (moving | {"start": lambda now: core.start(now, self._prompt)}).items():
+        for name, act in (moving | {"start": lambda now: core.start(now, assignment.prompt)}).items():
             self.offer(topics.SERVICES[name], partial(self._set_off, name, act))
         stopping = {"disarm": core.disarm, "pause": core.pause, "stop": core.stop, "reset": self._reset}
         for name, halt in stopping.items():
             self.offer(topics.SERVICES[name], partial(self._do, halt))
         self.offer(topics.SERVICES["emergency_stop"], partial(self.emergency_stop, "an emergency stop was requested"))
         publish_configuration(self, station)
-        self.add_on_set_parameters_callback(self._vet_parameters)
-        self.add_post_set_parameters_callback(self._on_parameters)
+        assignment.follow(core, self._policy)
         self._surveyed = -math.inf
         self.create_timer(executor.TICK, self._on_timer)
 
@@ -154,27 +145,6 @@ class Executor(Moving):
     def _refuse(self, error: InputError) -> None:
         if not self._attended:  # an operator sees it as the reason why the arms cannot be armed
             raise error
-
-    def _vet_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        given = {parameter.name: parameter.value for parameter in parameters}
-        try:
-            if "use_sim_time" in given or self._core.state in IN_A_RUN | {State.PAUSED}:
-                raise InputError("the prompt and the strategy change only between runs, and the clock never")
-            arguments = Arguments.parse(
-                {name: given[name] for name in given.keys() & {"prompt", "strategy"}}, "executor"
-            )
-            Strategy.parse(arguments.strategy)
-            if not given.get("prompt", self._prompt).strip():
-                raise InputError("the prompt is empty")
-        except InputError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
-
-    def _on_parameters(self, _: list[Parameter]) -> None:
-        self._prompt, strategy, checkpoint = (self.get_parameter(n).value for n in ("prompt", "strategy", "checkpoint"))
-        if (strategy, checkpoint) != (self._core.strategy.text, self._checkpoint):
-            self._checkpoint = checkpoint
-            self._policy.order(Strategy.parse(strategy), checkpoint)
 
     def _on_statistics(self, message: msg.StateStatistics) -> None:
         fits = len(message.low) == len(message.high) == len(self._joints)
@@ -226,8 +196,8 @@ class Executor(Moving):
     def _on_timer(self) -> None:
         started = time.monotonic()
         self._tick()
-        slack = executor.TICK if time.monotonic() > started + BUSY_TICK else -executor.TICK / 2  # the next may do it
-        if started > self._surveyed + SURVEY_PERIOD + slack / 2:
+        busy = time.monotonic() > started + BUSY_TICK  # then the survey can wait for one more
+        if started > self._surveyed + SURVEY_PERIOD + (busy - 0.5) * executor.TICK:
             self._survey()
 
     def _tick(self) -> None:

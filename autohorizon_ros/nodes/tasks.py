@@ -21,7 +21,7 @@ from autohorizon_ros.analysis.decoding import plan_of
 from autohorizon_ros.analysis.metrics import figures_of
 from autohorizon_ros.analysis.tally import tally
 from autohorizon_ros.control.plan import Plan
-from autohorizon_ros.control.states import IN_A_RUN, LATCHED, PREPARING, State
+from autohorizon_ros.control.states import LATCHED, PREPARING, UNDER_WAY, State
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.nodes.base import CONVERSATION, Shell
 from autohorizon_ros.nodes.messages import stamp_of
@@ -30,7 +30,6 @@ from autohorizon_ros.stamps import seconds_of
 FEEDBACK_PERIOD = 0.1  # s
 PATIENCE = 10.0  # s for the executor to answer, or to come to rest
 STATUS_DELAY = 1.0  # s by which a status may trail a service's reply
-UNDER_WAY = IN_A_RUN | {State.PAUSED}
 
 
 class Tasks(Shell):

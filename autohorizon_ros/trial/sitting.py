@@ -85,9 +85,8 @@ class Sitting:
 
     def _run(self, slot: Slot) -> str:
         candidate, limit = self._design.candidates[slot.candidate], self._design.options.time_limit
-        goal = RunTask.Goal(
-            strategy=candidate.strategy, checkpoint=candidate.source * (not candidate.openpi_config), time_limit=limit
-        )
+        checkpoint = "" if candidate.openpi_config else candidate.source  # then the node knows only its own server
+        goal = RunTask.Goal(strategy=candidate.strategy, checkpoint=checkpoint, time_limit=limit)
         handle = self._result(self._tasks.send_goal_async(goal))
         if not handle.accepted:
             raise InputError("another task is running")
@@ -100,13 +99,7 @@ class Sitting:
         if result.outcome == "refused" or result.start == result.end:
             raise InputError(f"It did not start: {result.message or 'it was cancelled'}")
         if key not in VERDICTS or result.message:
-            ending = (
-                f"Fault: {result.message}"
-                if result.message
-                else "Time is up"
-                if result.outcome == "time_limit"
-                else "Stopped"
-            )
+            ending = {"fault": f"Fault: {result.message}", "time_limit": "Time is up"}.get(result.outcome, "Stopped")
             key = self._ask(f"  {ending}. {CHOICE}", "".join(VERDICTS))
         verdict = msg.TrialVerdict(slot=slot.number, round=slot.round, candidate=slot.candidate, verdict=VERDICTS[key])
         verdict.start, verdict.end, verdict.fault = result.start, result.end, result.message
