@@ -10,28 +10,26 @@ import subprocess
 import sys
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
 from ruamel.yaml import YAML
 
 from autohorizon_ros.analysis.bag_reader import read_messages
+from autohorizon_ros.bench.workload import Workload
 from autohorizon_ros.model.layout import Sizes
 from autohorizon_ros.settings import CONFIG
 from autohorizon_ros.station.layout import START_POSE
 from autohorizon_ros.training.checkpoint import write_parameters, write_statistics
 
 
-def write_checkpoint(folder: Path) -> None:
+def write_checkpoint(folder: Path, dtype: str = "bfloat16") -> None:
     rng = np.random.default_rng(0)
-    pool = rng.normal(0, 0.02, 9_999_991).astype(ml_dtypes.bfloat16)  # a prime length, so that no two layers repeat
     settings = YAML().load(CONFIG / "policy.example.yaml")
     settings["tokenizer"] = str(Path(__file__).resolve().parents[1] / "test" / "data" / "tokenizer.model")
     # Narrow statistics keep the random rows near the start pose, so that the executor runs them.
     spread = rng.normal(0, 0.01, (1000, 14))
     write_statistics(folder, START_POSE + 50 * spread, spread + START_POSE * ~np.array(settings["relative"]))
     YAML().dump(settings, folder / "policy.yaml")
-    shapes = Sizes().shapes()
-    write_parameters(folder, {name: np.resize(np.roll(pool, 997 * n), shapes[name]) for n, name in enumerate(shapes)})
+    write_parameters(folder, {name: Workload().tensor(name).astype(dtype, copy=False) for name in Sizes().shapes()})
 
 
 def main(folder: Path) -> None:

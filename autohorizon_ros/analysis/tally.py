@@ -11,7 +11,8 @@ from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.robot import Vector
 
 LIMITED = 0.01  # a smaller change by a limit does not count
-ROUNDING = 1e-4  # rows; a time of day has a resolution of 0.2 µs
+ROUNDING = 1e-6  # rows
+STAMP_ROUNDING = 1e-4  # rows: a plan begins at a row found from the time of day, whose resolution is 0.2 µs
 
 
 @dataclass
@@ -74,7 +75,7 @@ def is_held(plan: Plan, clock: Vector) -> NDArray[np.bool_]:
 
 def rows_run(plan: Plan, clock: Vector) -> tuple[int, int]:
     """The first, and the one after the last."""
-    first, stop = (max(math.ceil(row - ROUNDING), 0) for row in clock[[0, -1]])
+    first, stop = (max(math.ceil(row - STAMP_ROUNDING), 0) for row in clock[[0, -1]])
     return first, stop + bool(clock[-1] >= len(plan.rows) - 1)
 
 

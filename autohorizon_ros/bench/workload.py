@@ -61,7 +61,8 @@ class Workload(Schema):
         spread = 0.1 if name.endswith(("bias", "scale", "pos_embedding")) else inputs**-0.5
         centre = float("/img/" in name and name.endswith("scale"))
         pool = np.roll(_pool(), zlib.crc32(name.encode()))[: math.prod(shape)]
-        return np.resize((centre + spread * pool).astype(ml_dtypes.bfloat16), shape)
+        bits = (centre + spread * pool).astype(ml_dtypes.bfloat16).view(np.uint16)  # which numpy copies far faster
+        return np.resize(bits, shape).view(ml_dtypes.bfloat16)
 
     def observation(self, index: int, length: Callable[[str, NDArray[np.float64]], int]) -> Observation:
         """`length` counts the tokens of a prompt with its state."""

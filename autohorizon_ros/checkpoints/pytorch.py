@@ -79,17 +79,17 @@ class PyTorchParameters:
                 tensors = [self._file.read(self._names[part]).astype(dtype, copy=False) for part in parts]
                 yield _as_in_jax(name, tensors, shape)
 
-        return lambda name: layers(name) if "{}" in _counterparts(name)[0] else next(layers(name))
+        return lambda name: layers(name) if "{}" in counterparts(name)[0] else next(layers(name))
 
     def _layers(self, name: str) -> list[tuple[list[str], tuple[int, ...]]]:
         """For each layer of a JAX tensor, its parts here and its shape there."""
-        parts, shape = _counterparts(name), self._shapes[name]
+        parts, shape = counterparts(name), self._shapes[name]
         if "{}" not in parts[0]:
             return [(parts, shape)]
         return [([part.format(layer) for part in parts], shape[1:]) for layer in range(shape[0])]
 
 
-def _counterparts(name: str) -> list[str]:
+def counterparts(name: str) -> list[str]:
     if name in STACKS:
         return [f"{part}.weight" for part in STACKS[name]]
     module, _, leaf = name.rpartition("/")
