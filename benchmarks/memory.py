@@ -32,7 +32,7 @@ WEIGHTS = 2 * sum(map(math.prod, Sizes().shapes().values()))  # bytes, in bfloat
 def write_safetensors(folder: Path) -> None:
     """The values need not be in the right order, so long as the shapes are torch's."""
     shutil.copytree(folder.with_name("orbax_bfloat16"), folder, ignore=shutil.ignore_patterns("params"))
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for name, shape in Sizes().shapes().items():
         parts = counterparts(name)
         layers, shape = (shape[0], shape[1:]) if "{}" in parts[0] else (1, shape)
@@ -55,9 +55,7 @@ def measure(folder: Path) -> None:
     loaded = time.perf_counter()
     policy.infer(dict.fromkeys(OPENPI_CAMERAS, np.zeros(USUAL_FRAME, np.uint8)), START_POSE, "put the ball in the box")
     peak = 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-    print(
-        f"{folder.name}: loads in {loaded - started:.0f} s; peak {peak / 2**30:.2f} GiB, {peak / WEIGHTS:.2f} times the weights"
-    )
+    print(f"{folder.name}: {loaded - started:.0f} s, {peak / 2**30:.2f} GiB, {peak / WEIGHTS:.2f} times the weights")
 
 
 def apart(work: Callable[..., None], *arguments: Any) -> None:

@@ -39,7 +39,7 @@ def infer_again(arguments: ReplayArguments) -> dict[str, Any]:
             recorded, info = run.policy_at(exchange.observed), run.info_at(exchange.observed)
             if info is None:
                 raise InputError(f"{run.bag.path} has no policy_info, which says what the policy was")
-            if (name := arguments.source or _find(info.checkpoint, recorded)) not in sources:
+            if (name := arguments.source or _find(info.checkpoint)) not in sources:
                 sources[name] = stack.enter_context(closing(_open(name, arguments.policy, recorded)))
             notes |= dict.fromkeys(_notes(sources[name], recorded, info))
             strategy = Strategy.parse(observation.request.strategy)
@@ -99,21 +99,15 @@ def _selector(arguments: ReplayArguments) -> Any:
     return Strategy.parse(SELECTORS[name] + colon + options).trust
 
 
-def _find(name: str, recorded: Greeting | None) -> str:
+def _find(name: str) -> str:
     """The bag's own checkpoint. A bag never makes us connect to anything or download it."""
     if is_server(name):
         raise InputError(f"the bag was recorded from the server {name}; give --server or --checkpoint")
-    for bundled in BUNDLED.iterdir():  # they move with the package
-        same = (
-            recorded.description.fingerprint == fingerprint(bundled)
-            if recorded
-            else name.endswith(f"/bundled/{bundled.name}")
-        )
-        if same:
-            return str(bundled)
-    if not (Path(name).is_absolute() and Path(name).exists()):
-        raise InputError(f"the bag's checkpoint, {name}, is not on this machine; give --checkpoint")
-    return name
+    if Path(name).is_absolute() and Path(name).exists():
+        return name
+    if (bundled := BUNDLED / Path(name).name).exists() and Path(name).parent.name == BUNDLED.name:
+        return str(bundled)  # they move with the package
+    raise InputError(f"the bag's checkpoint, {name}, is not on this machine; give --checkpoint")
 
 
 def _open(name: str, file: Path | None, recorded: Greeting | None) -> Source:

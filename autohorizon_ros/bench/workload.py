@@ -62,7 +62,7 @@ class Workload(Schema):
         centre = float("/img/" in name and name.endswith("scale"))
         pool = np.roll(_pool(), zlib.crc32(name.encode()))[: math.prod(shape)]
         bits = (centre + spread * pool).astype(ml_dtypes.bfloat16).view(np.uint16)  # which numpy copies far faster
-        return np.resize(bits, shape).view(ml_dtypes.bfloat16)
+        return np.asarray(np.resize(bits, shape).view(ml_dtypes.bfloat16))
 
     def observation(self, index: int, length: Callable[[str, NDArray[np.float64]], int]) -> Observation:
         """`length` counts the tokens of a prompt with its state."""

@@ -13,7 +13,14 @@ from autohorizon_ros.analysis.tally import clocks, is_held, rows_run
 from autohorizon_ros.stamps import seconds_of
 
 PERIOD = 0.02  # s; a longer one if there would be too many samples
-STAGES = ("age of the frames", "observer", "inference", "transport and padding", "planning", "delivery margin")
+STAGES = (
+    "age of the frames",
+    "fresh frames, resizing",
+    "inference",
+    "transport, padding",
+    "planning",
+    "delivery margin",
+)
 
 Span = tuple[float, float]
 
@@ -40,9 +47,8 @@ class Course:
         if not run.plans:  # a bag's sensors were played, so the chunks stand alone
             for exchange, following in pairwise([*run.exchanges, None]):
                 if exchange and (rows := exchange.actions) is not None and (info := run.info_at(exchange.asked)):
-                    clock = np.arange(len(rows), dtype=float)[
-                        : round((following.asked - exchange.asked) * info.rate) if following else None
-                    ]
+                    shown = round((following.asked - exchange.asked) * info.rate) if following else len(rows)
+                    clock = np.arange(min(shown, len(rows)), dtype=float)
                     self._draw(exchange.asked + clock / info.rate, clock, rows)
 
     @cached_property

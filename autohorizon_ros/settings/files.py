@@ -9,7 +9,8 @@ MAX_BYTES = 256 * 1024
 
 def read_yaml(path: Path) -> object:
     """Every scalar stays text, for the schema to convert: `1e-3` can be a number and `007` a name."""
-    from ruamel.yaml import YAML, YAMLError  # openpi's environment has none, and a server there reads no file
+    from ruamel.yaml import YAML  # openpi's environment has none, and a server there reads no file
+    from ruamel.yaml.error import YAMLError
 
     try:
         with path.open("rb") as file:
