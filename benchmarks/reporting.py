@@ -32,7 +32,6 @@ def record(folder: Path) -> Path:
     with rig.launched(folder, "yam", rig.patient(rig.yam_station()), *rig.gentle_policy(folder)) as run:
         run.do("arm", "ramp", "start")
         run.sleep(SECONDS + 2)
-        run.do("disarm")
         run.process.send_signal(signal.SIGINT)
         run.process.wait(60)
     return next((folder / "runs").iterdir())
