@@ -158,7 +158,7 @@ def test_the_example_client_runs_a_task_while_the_display_shows_it(lab):
         chunks = a.collect(msg.ActionChunk, topics.CHUNK)
         a.until(lambda: paths and pictures and chunks)
         client.send_signal(signal.SIGINT)
-        assert client.stdout.read().decode().splitlines()[-1].startswith("cancelled")
+        assert client.communicate(timeout=60)[0].decode().splitlines()[-1].startswith("cancelled")
     trusted, rest = paths[0].markers[:2]
     assert (trusted.ns, len(trusted.points) + len(rest.points), trusted.points[-1]) == ("trusted", 51, rest.points[0])
     assert len(trusted.points) < 50

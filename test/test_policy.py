@@ -10,7 +10,9 @@ from references import DATA, RELATIVE, cases, observation
 
 from autohorizon_ros.control.strategies import AttentionGuided, Guided, Paint, Strategy
 from autohorizon_ros.errors import InputError
+from autohorizon_ros.model import engine
 from autohorizon_ros.model.layout import Sizes
+from autohorizon_ros.model.weights import arrange
 from autohorizon_ros.policy import load_policy
 from autohorizon_ros.settings import BUNDLED
 
@@ -181,3 +183,12 @@ def test_nothing_that_changes_the_motion_is_guessed(key):
 
 def test_the_default_sizes_are_those_of_the_published_model():
     assert sum(map(np.prod, Sizes().shapes().values())) == 3_353_433_872
+
+
+def test_an_mlp_in_blocks_gives_the_same_actions(monkeypatch):
+    """As the full size has them on a CPU. This block does not even divide the units."""
+    monkeypatch.setattr(engine, "arrange", lambda *arguments: arrange(*arguments[:-1], block=48))
+    chunk = load_policy(DATA / "pi05", dtype="float32", **SETTINGS).infer(
+        *observation(CASES[0]), noise=CASES[0]["noise"]
+    )
+    np.testing.assert_allclose(chunk.actions, CASES[0]["actions"], atol=1e-4)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from autohorizon_ros.bench.workload import RELATIVE, STATISTICS, TINY, TOKENIZER, Call, Observation, Workload
 from autohorizon_ros.checkpoints.statistics import openpi_scaling
 from autohorizon_ros.checkpoints.tokenizers import Tokenizer
-from autohorizon_ros.model.engine import Engine
-from autohorizon_ros.model.weights import Weights, arrange
+from autohorizon_ros.model.engine import Engine, arranged
+from autohorizon_ros.model.weights import Weights
 from autohorizon_ros.policy.images import letterbox
 from autohorizon_ros.policy.local import DENOISING_STEPS, Policy
 from autohorizon_ros.policy.source import Description
@@ -40,7 +40,7 @@ def policies(workload: Workload, dtype: str) -> tuple[Policy, Policy]:
     sizes, codec = workload.sizes, codec_of(workload)
 
     def read() -> Weights:
-        return arrange(lambda name: workload.tensor(name).astype(dtype, copy=False), np, sizes.gated, sizes.pi0)
+        return arranged(lambda name: workload.tensor(name).astype(dtype, copy=False), sizes)
 
     def policy(engine: Engine, mixture: tuple[int, ...]) -> Policy:
         resolution, description = Resolution(), Description(name="random", kind=workload.model, sampling_modes=[])

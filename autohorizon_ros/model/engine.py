@@ -16,8 +16,9 @@ from jax import Array
 from numpy.typing import NDArray
 
 from autohorizon_ros.model import flow, gemma, siglip
+from autohorizon_ros.model.layout import Sizes
 from autohorizon_ros.model.samplers import Euler, Target, Trace
-from autohorizon_ros.model.weights import Backbone, Expert, Weights
+from autohorizon_ros.model.weights import Backbone, Expert, Weights, arrange
 
 Sampler = Literal["plain", "guided", "probed", "painted"]
 
@@ -31,6 +32,12 @@ def keep_compiled_programs() -> None:
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(caches / "autohorizon" / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def arranged(read: Callable[[str], Any], sizes: Sizes) -> Weights:
+    """A CPU runs an MLP faster in blocks that suit its caches. A GPU gains nothing from more kernels."""
+    block = 4096 if jax.default_backend() == "cpu" else max(sizes.backbone_mlp, sizes.expert_mlp)
+    return arrange(read, np, sizes.gated, sizes.pi0, block)
 
 
 class Engine:
@@ -96,8 +103,9 @@ def _encode_prefix(
     backbone: Backbone, images: Array, text: Array, length: Array, max_tokens: int, position: int | None
 ) -> gemma.Prefix:
     prefix = gemma.encode_prefix(backbone, images, text, length)
-    padding = ((0, 0), (0, max_tokens - text.shape[1]), (0, 0))
-    keys, values = jax.tree.map(lambda x: jnp.pad(x, padding), (prefix.keys, prefix.values))
+    none, padding = (0, 0), (0, max_tokens - text.shape[1])
+    keys = [jnp.pad(x, (none, none, padding)) for x in prefix.keys]
+    values = [jnp.pad(x, (none, padding, none)) for x in prefix.values]
     return gemma.Prefix(keys, values, prefix.length, prefix.length if position is None else jnp.full(1, position))
 
 

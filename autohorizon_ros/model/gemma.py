@@ -1,5 +1,6 @@
 """The two Gemma stacks: the backbone reads images and text once, and the expert denoises actions against it."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -19,8 +20,8 @@ MASKED = -1e30
 class Prefix(NamedTuple):
     """All that the expert needs of an observation."""
 
-    keys: list[Array]  # per layer (batch, tokens, head size)
-    values: list[Array]
+    keys: list[Array]  # per layer (batch, head size, tokens): a CPU multiplies far slower by a transposed matrix
+    values: list[Array]  # per layer (batch, tokens, head size)
     length: Array  # (batch,) tokens in use; the rest is padding
     position: Array  # (batch,) RoPE's position for the next token
 
@@ -43,10 +44,10 @@ def encode_prefix(backbone: Backbone, image_tokens: Array, text: Array, text_len
         backbone.layers, backbone.attention_norms, backbone.mlp_norms, strict=True
     ):
         q, k, v = _qkv(layer, unit_rms(x) * (1.0 + attention_norm.astype(x.dtype)), rotation)
-        prefix.keys.append(k)
+        prefix.keys.append(k.mT)
         prefix.values.append(v)
         # Nothing reads the last layer's output, so the compiler drops these lines there.
-        mixed = product(jax.nn.softmax(_prefix_logits(q, k, length)), v)
+        mixed = product(jax.nn.softmax(_prefix_logits(q, k.mT, length)), v)
         x += project(mixed.reshape(*x.shape[:-1], -1), layer.out)
         x += _mlp(layer, unit_rms(x) * (1.0 + mlp_norm.astype(x.dtype)))
     return prefix
@@ -94,7 +95,8 @@ def append_state(expert: Expert, prefix: Prefix, modulation: list[Array], state:
     def append(cache: Array, new: Array) -> Array:
         return jnp.pad(cache, ((0, 0), (0, 1), (0, 0))).at[0, prefix.length[0]].set(new[0, 0, 0])
 
-    keys, values = jax.tree.map(append, (prefix.keys, prefix.values), (keys, values))
+    keys = [append(cache.mT, new).mT for cache, new in zip(prefix.keys, keys, strict=True)]
+    values = list(map(append, prefix.values, values))
     return Prefix(keys, values, prefix.length + 1, prefix.position + 1)
 
 
@@ -103,7 +105,7 @@ def _run_expert(
 ) -> tuple[Array, Array, list[Array], list[Array]]:
     batch, sequences, rows, _ = x.shape
     rotation = _rotation(prefix.position[:, None, None] + packing.rows, expert.layers[0])
-    heads = len(expert.layers[0].out) // prefix.keys[0].shape[-1]
+    heads = len(expert.layers[0].out) // prefix.values[0].shape[-1]
     visible = (packing.branches[:, :, None] == packing.branches[:, None, :]).repeat(heads, axis=1)
     attention = jnp.zeros((batch, sequences, rows, rows))
     keys, values = [], []
@@ -156,9 +158,11 @@ def _qkv(layer: GemmaLayer, x: Array, rotation: tuple[Array, Array]) -> tuple[Ar
 
 
 def _prefix_logits(q: Array, keys: Array, length: Array) -> Array:
-    return jnp.where(jnp.arange(keys.shape[1]) < length[:, None, None], product(q, keys.mT), MASKED)
+    return jnp.where(jnp.arange(keys.shape[-1]) < length[:, None, None], product(q, keys), MASKED)
 
 
 def _mlp(layer: GemmaLayer, x: Array) -> Array:
-    gate, up = jnp.split(project(x, layer.gate_up), 2, axis=-1)
-    return project(jax.nn.gelu(gate) * up, layer.down)
+    halves = (jnp.split(project(x, kernel), 2, axis=-1) for kernel in layer.gate_up)
+    return reduce(
+        jnp.add, (project(jax.nn.gelu(gate) * up, down) for (gate, up), down in zip(halves, layer.down, strict=True))
+    )

@@ -41,8 +41,8 @@ class Vision(NamedTuple):
 class GemmaLayer(NamedTuple):
     qkv: Array  # (width, (heads + 2) * head size): all query heads, then the one key and value head
     out: Array
-    gate_up: Array  # (width, 2 * mlp)
-    down: Array
+    gate_up: list[Array]  # (width, 2 * units), for each block of the MLP's units
+    down: list[Array]
 
 
 class Backbone(NamedTuple):
@@ -90,12 +90,15 @@ class Weights(NamedTuple):
     conditioning: Conditioning | Pi0Conditioning
 
 
-def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool, pi0: bool = False) -> Weights:
+def arrange(
+    read: Callable[[str], Any], xp: ModuleType, gated: bool, pi0: bool = False, block: int = 1 << 30
+) -> Weights:
     """Unstack and fuse the tensors of `layout`, each fetched once with `read`.
 
     A stack of layers is only iterated over, so `read` may produce them one at a time.
 
     `xp` is numpy or jax.numpy. Elements are only moved, so the transpose of this map is its inverse.
+    An MLP is cut into blocks of at most `block` units.
     """
 
     def dense(name: str) -> Dense:
@@ -110,11 +113,18 @@ def arrange(read: Callable[[str], Any], xp: ModuleType, gated: bool, pi0: bool =
         return list(map(Norm, read(f"{name}/scale"), read(f"{name}/bias")))
 
     def gemma(suffix: str) -> list[GemmaLayer]:
-        gate_up = [xp.concatenate(list(w), axis=1) for w in read(f"{LLM_BLOCK}/mlp{suffix}/gating_einsum")]
+        gate_up = [
+            [xp.concatenate(list(w[..., unit : unit + block]), axis=1) for unit in range(0, w.shape[-1], block)]
+            for w in read(f"{LLM_BLOCK}/mlp{suffix}/gating_einsum")
+        ]
         q, kv, out = (read(f"{LLM_BLOCK}/attn/{part}_einsum{suffix}/w") for part in ("q", "kv", "attn_vec"))
         qkv = [xp.concatenate([*heads, *pair[:, 0]], axis=1) for heads, pair in zip(q, kv, strict=True)]
         outs = [w.reshape(-1, w.shape[-1]) for w in out]
-        return list(map(GemmaLayer, qkv, outs, gate_up, read(f"{LLM_BLOCK}/mlp{suffix}/linear")))
+        downs = [
+            [w[unit : unit + block] for unit in range(0, len(w), block)]
+            for w in read(f"{LLM_BLOCK}/mlp{suffix}/linear")
+        ]
+        return list(map(GemmaLayer, qkv, outs, gate_up, downs))
 
     def vision_qkv() -> list[Dense]:
         kernels, biases = (

@@ -15,9 +15,8 @@ from autohorizon_ros.checkpoints.parameters import Parameters, open_parameters
 from autohorizon_ros.checkpoints.pytorch import PyTorchParameters
 from autohorizon_ros.checkpoints.tokenizers import Tokenizer, find_tokenizer
 from autohorizon_ros.errors import InputError, unknown
-from autohorizon_ros.model.engine import Engine
+from autohorizon_ros.model.engine import Engine, arranged
 from autohorizon_ros.model.layout import Sizes
-from autohorizon_ros.model.weights import arrange
 from autohorizon_ros.policy import images
 from autohorizon_ros.policy.local import DENOISING_STEPS, Policy
 from autohorizon_ros.policy.source import Description
@@ -63,7 +62,7 @@ def load(name: str | PathLike[str], file: Path | None, openpi_config: str | None
     )
     resolution.default("the default", dtype=settings.dtype)
     engine = Engine(
-        lambda: arrange(parameters.reader(settings.dtype), np, sizes.gated, sizes.pi0),
+        lambda: arranged(parameters.reader(settings.dtype), sizes),
         settings.mixture or (settings.horizon,),
         settings.max_tokens,
         settings.camera_slots and settings.camera_slots * (sizes.image // sizes.patch) ** 2 + settings.max_tokens,
