@@ -72,7 +72,7 @@ def test_a_silent_server_times_out_and_its_late_reply_can_reach_no_one(connect, 
         warm(source, "fixed")
         server.blocked = True
         with pytest.raises(ConnectionError, match="did not answer"):
-            warm(source, "fixed")
+            source.answer(Strategy.parse("fixed"), *source.synthetic(list(source.resolution.values["cameras"]), 14), 0)
         with pytest.raises(ConnectionError, match="closed"):
             source.require_connection()
 

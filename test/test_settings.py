@@ -41,7 +41,7 @@ def test_a_file_as_users_save_it_reads_the_same(tmp_path, content):
         ("velocity: 3", "velocity: inf", "finite"),
         ("velocity: 3", "velocity: -3", "greater than 0"),
         ("[0, 1]", "[1, 0]", "lower below upper"),
-        (", left_gripper]", "]", "'left_gripper' must be in one controller"),
+        (", left_gripper]\n  -", "]\n  -", "'left_gripper' must be in one controller"),
         (", left_gripper]", ", left_gripper" * 70 + "]", "at most 64"),
         ("top/image_raw", "top image", "cameras.top.topic"),
         ("top/image_raw", "left_wrist/image_raw", "used twice"),
