@@ -21,7 +21,7 @@ from autohorizon_ros.station.layout import START_POSE
 from autohorizon_ros.training.checkpoint import write_parameters, write_statistics
 
 
-def write_checkpoint(folder: Path, dtype: str = "bfloat16") -> None:
+def write_checkpoint(folder: Path) -> None:
     rng = np.random.default_rng(0)
     settings = YAML().load(CONFIG / "policy.example.yaml")
     settings["tokenizer"] = str(Path(__file__).resolve().parents[1] / "test" / "data" / "tokenizer.model")
@@ -29,7 +29,7 @@ def write_checkpoint(folder: Path, dtype: str = "bfloat16") -> None:
     spread = rng.normal(0, 0.01, (1000, 14))
     write_statistics(folder, START_POSE + 50 * spread, spread + START_POSE * ~np.array(settings["relative"]))
     YAML().dump(settings, folder / "policy.yaml")
-    write_parameters(folder, {name: Workload().tensor(name).astype(dtype, copy=False) for name in Sizes().shapes()})
+    write_parameters(folder, {name: Workload().tensor(name) for name in Sizes().shapes()})
 
 
 def main(folder: Path) -> None:

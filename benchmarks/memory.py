@@ -2,7 +2,7 @@
 
     python benchmarks/memory.py DIR
 
-It needs 25 GB of disk in DIR and 22 GB of memory.
+It needs 14 GB of disk in DIR and 18 GB of memory.
 """
 
 import math
@@ -31,7 +31,7 @@ WEIGHTS = 2 * sum(map(math.prod, Sizes().shapes().values()))  # bytes, in bfloat
 
 def write_safetensors(folder: Path) -> None:
     """The values need not be in the right order, so long as the shapes are torch's."""
-    shutil.copytree(folder.with_name("orbax_bfloat16"), folder, ignore=shutil.ignore_patterns("params"))
+    shutil.copytree(folder.with_name("orbax"), folder, ignore=shutil.ignore_patterns("params"))
     tensors: dict[str, Any] = {}
     for name, shape in Sizes().shapes().items():
         parts = counterparts(name)
@@ -66,13 +66,8 @@ def apart(work: Callable[..., None], *arguments: Any) -> None:
 
 if __name__ == "__main__":
     root = Path(sys.argv[1])
-    writers: dict[str, Any] = {
-        "orbax_bfloat16": [write_checkpoint],
-        "orbax_float32": [write_checkpoint, "float32"],
-        "safetensors": [write_safetensors],
-    }
-    for kind, (writer, *options) in writers.items():
+    for kind, writer in (("orbax", write_checkpoint), ("safetensors", write_safetensors)):
         if not (root / kind).exists():
-            apart(writer, root / kind, *options)
-    for checkpoint in sorted(root.iterdir()):
+            apart(writer, root / kind)
+    for checkpoint in sorted(root.iterdir()):  # and any other that has been put there
         apart(measure, checkpoint)

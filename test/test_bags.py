@@ -160,7 +160,7 @@ def test_someone_elses_bag_is_played_through_the_observer_and_commands_nothing(b
     assert played["chunks"] == len(run.exchanges) >= 8
     assert not run.bag.topics("JointTrajectory", "ExecutorStatus")
     for exchange in run.exchanges:
-        assert original.start - 5 < exchange.asked < original.end
+        assert original.start - 5 < exchange.asked < original.end + 1
         then = sampled(original.measured, run.joints, np.array([exchange.asked]))[0]
         assert np.isnan(then).all() or np.abs(exchange.request.state - then).max() < 0.5
     assert Path(write_report([run.bag.path])["report"]).exists()

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from bags import changed, format_1_bag, messages_of, write
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from autohorizon_ros.analysis.bag_types import message_types
 from autohorizon_ros.analysis.metrics import result_of
@@ -60,7 +60,7 @@ def test_the_page_shows_what_the_bag_has_for_any_chunk_and_joint(bag, opened):
     exchange = run.exchanges[3]
     assert f"frozen rows\t{exchange.request.delay}" in page.inner_text(".facts")
     assert page.locator(".frames").get_attribute("src") != first_frames
-    page.wait_for_function("document.querySelector('.frames').naturalWidth === 3 * 64")
+    expect(page.locator(".frames")).to_have_js_property("naturalWidth", 3 * 64, timeout=30_000)
     horizon = exchange.chunk.horizon
     pointers = [f"forward: {horizon.forward_horizon}", f"backward: {horizon.backward_horizon}"]
     assert page.locator(".horizon .legendtext").all_text_contents() == pointers
@@ -72,7 +72,7 @@ def test_the_page_shows_what_the_bag_has_for_any_chunk_and_joint(bag, opened):
 
     marker = page.locator(".timeline .point").nth(1).bounding_box()
     page.mouse.click(marker["x"] + marker["width"] / 2, marker["y"] + marker["height"] / 2, delay=100)
-    page.wait_for_function("document.querySelector('.chunk').value === '2'")
+    expect(page.locator(".chunk")).to_have_value("2", timeout=30_000)
 
 
 def test_a_prompt_a_fault_and_a_name_that_contain_html_stay_text(bag, tmp_path, opened):

@@ -16,6 +16,7 @@ from autohorizon_ros.settings.station import StationSettings
 # Format 1 has neither configuration, nor orders or verdicts. A released message type never changes, so it reads alike.
 FORMAT_KEY, FORMAT = "autohorizon_format", 2
 ROSBAG2_NODE = "rosbag2_recorder"
+RECORDERS = ("recorder", ROSBAG2_NODE)  # how their nodes' names begin
 
 OURS = "autohorizon_ros/msg/"
 DURABLE = {

@@ -34,7 +34,7 @@ def executor_process(
     executor = node(
         "executor",
         arguments,
-        *("robot", "dry_run", "strategy"),
+        *("robot", "dry_run", "strategy", "record"),
         prompt=prompt_of(arguments),
         needs_arming=operated or arguments.robot != "sim",
         cameras=cameras,

@@ -15,13 +15,13 @@ from autohorizon_ros.control.executor import TICK
 from autohorizon_ros.control.robot import Vector
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.graph.process import absolute
-from autohorizon_ros.graph.recording import ROSBAG2_NODE
+from autohorizon_ros.graph.recording import RECORDERS
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.base import COMMANDS
 from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import split_seconds
 
-ONLOOKERS = ("recorder", ROSBAG2_NODE, "_ros2cli")  # how their nodes' names begin
+ONLOOKERS = (*RECORDERS, "_ros2cli")  # how their nodes' names begin
 
 
 class Controllers:

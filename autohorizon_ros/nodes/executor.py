@@ -26,6 +26,7 @@ from autohorizon_ros.control.states import LATCHED as LATCHED_STATES
 from autohorizon_ros.control.states import WAITING, State
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
+from autohorizon_ros.graph.recording import RECORDERS
 from autohorizon_ros.nodes import messages
 from autohorizon_ros.nodes.assignment import Assignment
 from autohorizon_ros.nodes.base import CONVERSATION, LATCHED, SENSOR
@@ -56,7 +57,8 @@ class Executor(Moving):
         self._shared_simulation = self.setting("shared_simulation", bool, "Command nothing but the simulator")
         self._attended = self.setting("needs_arming", bool, "Start disarmed, and run the passive checks to arm")
         dry_run = self.setting("dry_run", bool)
-        self._joints = station.joints
+        self._joints, self._states_topic = station.joints, self.resolve_topic_name(station.joint_states)
+        self._recorded = self.setting("record", bool)
         self.linger += station.parking_seconds
         os.environ["MUJOCO_GL"] = "disable"  # collision detection needs no OpenGL
         # Ids start at the time of day, so that no reply to an earlier executor can match one.
@@ -215,7 +217,15 @@ class Executor(Moving):
         self._readiness.interlocks["publishers"] = self._controllers.competitors()
         if self._core.state is State.DISARMED:
             self._readiness.prerequisites["controllers"] = [self._controllers.listeners()]
+            self._readiness.prerequisites["recording"] = [self._recording()] if self._recorded else []
         self._report()
+
+    def _recording(self) -> Finding:
+        """Or the bag would lack the beginning of the run, or all of it."""
+        listeners = self.get_subscriptions_info_by_topic(self._states_topic)
+        if any(listener.node_name.startswith(RECORDERS) for listener in listeners):
+            return Finding("recording", "the recorder listens")
+        return Finding("recording", "the recorder is not listening", "wait, see its log, or launch with record:=false")
 
     def _report(self) -> None:
         core, now = self._core, self.now()
