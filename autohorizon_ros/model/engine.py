@@ -49,13 +49,13 @@ class Engine:
         The expert's tokens are numbered from `first_position` or, if it is None, on from the prefix's valid tokens.
         """
         # adaRMS depends on time alone, so its weights stay on the host and only their results go to the device.
-        *stacks, self._conditioning = read()
+        *stacks, conditioning = read()
         leaves, structure = jax.tree.flatten(stacks)
         del stacks
         for index, leaf in enumerate(leaves):
             leaves[index] = jax.device_put(leaf).block_until_ready()
-        self._backbone, self._vision, self._expert = jax.tree.unflatten(structure, leaves)
-        self.weights = Weights(self._backbone, self._vision, self._expert, self._conditioning)
+        backbone, vision, expert = jax.tree.unflatten(structure, leaves)
+        self.weights = Weights(backbone, vision, expert, conditioning)
         self._horizons, self._static = horizons, (max_tokens, first_position)
         self._modulations: dict[int, Array] = {}
         self.buckets = (*(size for size in PROMPT_BUCKETS if size < max_tokens), max_tokens)
@@ -74,23 +74,24 @@ class Engine:
 
         Returns normalised rows, on the host.
         """
+        backbone, vision, expert, conditioning = self.weights
         if steps not in self._modulations:
             self._modulations[steps] = _modulations(
-                self._conditioning, np.linspace(1, 0, steps, endpoint=False, dtype=np.float32)
+                conditioning, np.linspace(1, 0, steps, endpoint=False, dtype=np.float32)
             )
         text = np.zeros((1, next(size for size in self.buckets if size >= len(tokens))), np.int32)
         text[0, : len(tokens)] = tokens
-        image_tokens, length = _encode_images(self._vision, images[None]), np.array([len(tokens)], np.int32)
-        prefix = _encode_prefix(self._backbone, image_tokens, text, length, *self._static)
-        result = _denoise(self._expert, prefix, self._modulations[steps], state, noise, target, self._horizons, sampler)
+        image_tokens, length = _encode_images(vision, images[None]), np.array([len(tokens)], np.int32)
+        prefix = _encode_prefix(backbone, image_tokens, text, length, *self._static)
+        result = _denoise(expert, prefix, self._modulations[steps], state, noise, target, self._horizons, sampler)
         rows, trace = jax.device_get(result)
         return rows, trace
 
     def compile_buckets(self, images: NDArray[Any]) -> None:
         """Compile for prompts of every length, without the cost of running each."""
-        image_tokens = _encode_images(self._vision, images[None])
+        image_tokens = _encode_images(self.weights.vision, images[None])
         for size in self.buckets:
-            arguments = (self._backbone, image_tokens, np.zeros((1, size), np.int32), np.zeros(1, np.int32))
+            arguments = (self.weights.backbone, image_tokens, np.zeros((1, size), np.int32), np.zeros(1, np.int32))
             _encode_prefix.lower(*arguments, *self._static).compile()
 
 
