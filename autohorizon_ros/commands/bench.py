@@ -19,7 +19,7 @@ def main(options: Options) -> Outcome:
         f"floor: {floor['ms']:.1f} ms, for {floor['gflop']:.0f} GFLOP at a measured {floor['gflop_per_second']:.0f} "
         f"GFLOP/s and {floor['gb_per_second']:.0f} GB/s",
         f"peak memory: {memory['ours']:.1f} GiB, and stock {memory['stock']:.1f}",
-        f"largest difference from stock's actions, which span about -1 to 1: {figures['max_difference']:.2g}",
+        f"largest difference from stock's actions, in normalised units: {figures['max_difference']:.2g}",
         f"recompilations after ready: {figures['recompilations']}",
     ]
     if not quick:
