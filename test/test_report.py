@@ -70,9 +70,14 @@ def test_the_page_shows_what_the_bag_has_for_any_chunk_and_joint(bag, opened):
     assert np.nanmax(measured) == pytest.approx(run.measured["left_joint3"].values.max(), abs=0.01)
     assert 0 < np.nanmax(np.abs(raw - limited)) < 0.2 < np.nanmax(limited) - np.nanmin(limited)
 
-    marker = page.locator(".timeline .point").nth(1).bounding_box()
-    page.mouse.click(marker["x"] + marker["width"] / 2, marker["y"] + marker["height"] / 2, delay=100)
-    expect(page.locator(".chunk")).to_have_value("2", timeout=30_000)
+    page.locator(".timeline").scroll_into_view_if_needed()
+    for number, below in ((2, 0), (5, 135)):  # on a chunk's marker, and on an empty spot beneath one
+        marker = page.locator(".timeline .point").nth(number - 1).bounding_box()
+        page.mouse.move(marker["x"] + marker["width"] / 2, marker["y"] + marker["height"] / 2 + below)
+        page.wait_for_timeout(600)  # or two clicks would be a double click
+        page.mouse.down()
+        page.mouse.up()
+        expect(page.locator(".chunk")).to_have_value(str(number), timeout=30_000)
 
 
 def test_a_prompt_a_fault_and_a_name_that_contain_html_stay_text(bag, tmp_path, opened):

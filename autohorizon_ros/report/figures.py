@@ -66,6 +66,7 @@ def timeline(course: Course) -> Figure:
     ] + [{"name": "the chosen chunk", "mode": "lines", "line": {"color": "black", "dash": "dot", "width": 2}}]
     layout = {
         "height": 640,
+        "clickanywhere": True,
         "xaxis": {"anchor": "y3", "title": {"text": "s"}, "range": [0, run.end - run.start]},
         "yaxis": {
             "domain": [0.8, 1],

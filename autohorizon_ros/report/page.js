@@ -57,9 +57,11 @@ async function draw(section) {
     return Plotly.react(timeline, traces, plots.timeline.layout, CONFIG);
   }
 
+  // A plot whose element grows as it is drawn would be drawn a second time.
+  for (const [name, { layout }] of Object.entries(plots)) find(name).style.height = `${layout.height}px`;
   await show();
   find("joint").onchange = find("chunk").oninput = show;
-  timeline.on("plotly_click", ({ points: [{ x }] }) => {
+  timeline.on("plotly_click", ({ xvals: [x] }) => {
     const distances = chunks.map((chunk) => Math.abs(chunk.time - x));
     find("chunk").value = 1 + distances.reduce((best, distance, index) => (distance < distances[best] ? index : best), 0);
     show();
