@@ -65,12 +65,14 @@ def test_from_a_cold_start_to_a_rollout_and_back_to_the_park_pose(tmp_path):
         rig.until(lambda: rig.commands("left")[1][-1, 6] < 0.01)
         gripped = len(rig.commands("left")[0])
         rig.do("pause")
-        rig.sleep(0.8)
+        rig.sleep(1.5)
+        paused_at = rig.commands("left")[1][-1, 0]
         rig.do("resume")
+        rig.until(lambda: abs(rig.commands("left")[1][-1, 0] - paused_at) > 0.05)
         rig.process.send_signal(signal.SIGINT)
         rig.assert_ends(130)
         assert rig.released
-        assert rig.commands("left")[1][gripped:, 6].max() < 0.01, "neither the pause nor the parking loosens the grip"
+        assert rig.commands("left")[1][gripped:, 6].max() < 0.01, "no pause, resumption or parking loosens the grip"
         for side, start in zip(SIDES, START_POSE.reshape(2, 7), strict=True):
             commands = rig.commands(side)[1]
             assert np.abs(commands - start).max(axis=1).min() < 1e-6

@@ -16,6 +16,7 @@ from autohorizon_ros.policy.images import LETTERBOX
 from autohorizon_ros.settings.policy import PolicySettings
 
 MOOD = Path(os.environ["RIG"], "mood")
+GRIPPING = 0.35  # below this opening it holds something, and goes on squeezing, as a demonstrator does
 
 
 class Policy(Shell):
@@ -47,7 +48,8 @@ class Policy(Shell):
         self._direction = -1 if last[0] > -0.3 else 1 if last[0] < -0.7 else self._direction
         rows = np.tile(last, (50 - len(frozen), 1))
         rows[:, ::7] += self._direction * 0.01 * np.arange(1, len(rows) + 1)[:, None]
-        rows[:, 6::7] = np.nan if mood == "nan" else (last[6::7] - 0.1 * np.arange(len(rows))[:, None]).clip(0, 1)
+        closing = np.minimum(last[6::7] - 0.1 * np.arange(len(rows))[:, None], 1)
+        rows[:, 6::7] = np.nan if mood == "nan" else np.where(closing < GRIPPING, 0, closing)
         reply = messages.chunk_message(Chunk(np.vstack([frozen, rows]), Horizon(30, "soft_pointer", official=True)))
         reply.request_id = request.id
         if mood != "silent":
