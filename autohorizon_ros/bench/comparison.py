@@ -15,7 +15,7 @@ from autohorizon_ros.bench.workload import Workload
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.settings import PACKAGE
 
-# Where `make setup` puts openpi and flax, apart from the product's own libraries.
+# Where `make setup` puts openpi, apart from the product's own libraries.
 STOCK_FOLDERS = (Path(sys.prefix, "stock"), PACKAGE.parent / ".venv" / "stock")
 
 
@@ -24,10 +24,10 @@ def compare(workload: Workload, quick: bool) -> dict[str, Any]:
     stock_path = [str(folder) for folder in STOCK_FOLDERS if folder.is_dir()][:1]
     if not stock_path and find_spec("openpi") is None:
         raise InputError("stock openpi is not here; `make setup` installs it, or see docs/performance.md")
+    stock = _run("stock", workload, *stock_path)  # first, since it needs the most libraries and memory
     with tempfile.TemporaryDirectory() as cache:
         ours = _run("ours", workload, JAX_COMPILATION_CACHE_DIR=cache)
         again = {} if quick else _run("again", workload, JAX_COMPILATION_CACHE_DIR=cache)
-    stock = _run("stock", workload, *stock_path)
     exact = None if quick else _run("float32", workload)["actions"]
     times, floor = ours["ms"] | stock["ms"], _run("floor", workload)
     medians = {name: entry["median"] for name, entry in times.items()}
