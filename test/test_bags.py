@@ -132,6 +132,11 @@ def test_the_recorded_motion_runs_again_in_the_simulator(home, bag, tmp_path):
     assert (second.episodes[0].seed, second.episodes[0].fault) == (SEED, "")
 
 
+def test_the_motion_of_another_robot_is_refused(bag):
+    with pytest.raises(InputError, match=r"it has left_joint1, .*, right_gripper, and the station has elbow, wrist$"):
+        Run(bag).motion(1, ["elbow", "wrist"])
+
+
 def test_someone_elses_bag_is_played_through_the_observer_and_commands_nothing(bag, tmp_path):
     types, names = message_types().types, {"top": "high", "left_wrist": "l", "right_wrist": "r"}
 

@@ -19,7 +19,7 @@ from autohorizon_ros.analysis.episodes import Episode, episodes_of
 from autohorizon_ros.analysis.signals import Positions, Signals, sampled
 from autohorizon_ros.analysis.tally import Tally, tally
 from autohorizon_ros.control.plan import Plan
-from autohorizon_ros.errors import InputError, unknown
+from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph.recording import FORMAT, Configuration
 from autohorizon_ros.schema import validated
 from autohorizon_ros.stamps import seconds_of
@@ -162,8 +162,10 @@ class Run:
     def motion(self, number: int, joints: list[str]) -> tuple[NDArray[np.float64], float, float]:
         """What was commanded in an episode: rows for these `joints`, the seconds between them, and its speed scale."""
         episode = self.episode(number)
-        for name in set(joints) ^ set(self.joints):
-            raise InputError(f"the bag is of another robot: {unknown('joint', name, {*joints, *self.joints} - {name})}")
+        if set(joints) != set(self.joints):
+            raise InputError(
+                f"the bag is of another robot: it has {', '.join(self.joints)}, and the station has {', '.join(joints)}"
+            )
         plans = self.plans_in(episode)
         braking = [p for p in self.plans[bisect_left(self._starts, episode.end) :][:1] if not len(p.rows)]
         end = max([episode.end, *(p.start + p.period * len(p.clock) for p in plans[-1:] + braking if not len(p.rows))])
