@@ -16,9 +16,10 @@ from rig import CAN, launched, patient, recorded, yam_station
 from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
+from autohorizon_ros import msg, topics
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph.process import Process
-from autohorizon_ros.nodes.base import CONVERSATION
+from autohorizon_ros.nodes.base import CONVERSATION, LATCHED
 from autohorizon_ros.station.layout import START_POSE
 
 SIDES = ("left", "right")
@@ -142,12 +143,14 @@ def test_a_dead_bus_stops_the_other_arm_too(tmp_path):
 
 def test_a_policy_that_sends_nan_falls_silent_or_restarts_never_moves_the_arms_again_by_itself(tmp_path):
     with at_the_start_pose(tmp_path) as rig:
+        announcements = rig.collect(msg.PolicyInfo, topics.POLICY_INFO, LATCHED)
         for mood, cause in [("nan", "not finite"), ("silent", "the policy is late"), ("restart", "policy restarted")]:
             set_off(rig)
             (tmp_path / "mood").write_text(mood)
             rig.until(lambda: rig.state == "fault")
             assert cause in rig.cause or (mood == "restart" and "late" in rig.cause)
             (tmp_path / "mood").write_text("")
+            rig.until(lambda mood=mood: len(announcements) == 1 + (mood == "restart"))
             assert_rest_with_grip(rig, "left")
             assert rig.state == "fault"
             rig.do("reset")
