@@ -31,9 +31,11 @@ from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph import robot
 from autohorizon_ros.graph.description import describe
 from autohorizon_ros.graph.recording import recorded_topics, rosbag2_command
+from autohorizon_ros.graph.replay import describe_sensors
 from autohorizon_ros.report.page import write_report
 from autohorizon_ros.settings import BUNDLED
 from autohorizon_ros.settings.arguments import Arguments
+from autohorizon_ros.settings.replay import ReplayArguments
 from autohorizon_ros.settings.station import SIMULATED_STATION, StationSettings
 
 pytestmark = pytest.mark.xdist_group("bags")
@@ -251,6 +253,8 @@ def test_rosbag2_gets_the_same_topics_where_it_is_installed(monkeypatch):
     assert not recorder()
     monkeypatch.setattr(robot, "rosbag2_is_installed", lambda: True)
     assert (recorder(), recorder("recorder:=builtin")) == (True, False)
+    sensors = describe_sensors(ReplayArguments(bag=Path("bag"), mode="sensors"))
+    assert not sensors.processes[-1].parameters["rosbag2"], "it and the player would wait for each other"
     names = list(recorded_topics(StationSettings.read(SIMULATED_STATION), cameras=False))
     assert rosbag2_command(Path("bag"), names, False)[-len(names) - 1 :] == ["--topics", *names]
 

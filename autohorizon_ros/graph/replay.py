@@ -24,7 +24,8 @@ def describe_sensors(arguments: ReplayArguments) -> Graph:
     """There is no executor, and the graph is isolated, so nothing can command a robot."""
     if arguments.source and not arguments.prompt:
         raise InputError("mode:=sensors needs the prompt:= for your policy")
-    arguments = arguments.model_copy(update={"use_sim_time": True})
+    # rosbag2 would not listen before the clock runs, which waits for the recorder; and its queues hold no burst.
+    arguments = arguments.model_copy(update={"use_sim_time": True, "recorder": "builtin"})
     station = StationSettings.read(arguments.station)
     own = {"prompt": robot.prompt_of(arguments), "arguments": arguments.model_dump_json()}
     player = robot.node("sensor_player", arguments, "bag", "topics", "every", "strategy", "record", **own)

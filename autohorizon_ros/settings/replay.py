@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 from autohorizon_ros.settings.arguments import Arguments, UserPath
 
 POLICY = ("checkpoint", "server", "policy", "policy_python")
-GRAPH = ("station", "record", "recorder", "out", "namespace", "display", "rviz")
+GRAPH = ("station", "record", "out", "namespace", "display", "rviz")
 BY_MODE = {
     "infer": (*POLICY, "selector"),
-    "motion": (*GRAPH, "episode", "robot", "driver_python", "dry_run", "task", "viewer"),
+    "motion": (*GRAPH, "recorder", "episode", "robot", "driver_python", "dry_run", "task", "viewer"),
     "sensors": (*GRAPH, *POLICY, "openpi_config", "strategy", "prompt", "topics", "every"),
 }
 NAMES = {"bag", "mode"}.union(*BY_MODE.values())
