@@ -24,6 +24,7 @@ from autohorizon_ros.station.urdf import FRAME, urdf_of
 STYLES = {"trusted": (ColorRGBA(g=0.8, b=0.3, a=1.0), 0.008), "rest": (ColorRGBA(r=0.6, g=0.6, b=0.6, a=0.7), 0.003)}
 FORWARD, BACKWARD = (255, 80, 0), (0, 170, 255)
 PICTURE_SIZE = 400  # pixels, about
+POINTER_WIDTH = 4  # pixels; RViz drops a thinner line when it shrinks the picture
 
 
 class Display(Shell):
@@ -72,5 +73,5 @@ def _picture(chunk: msg.ActionChunk) -> NDArray[np.uint8]:
         (0, chunk.horizon.forward_horizon, FORWARD),
         (1, chunk.horizon.backward_horizon, BACKWARD),
     ):
-        np.array_split(picture, 2)[half][:, max(keys * zoom - 2, 0) : keys * zoom] = colour
+        np.array_split(picture, 2)[half][:, max(keys * zoom - POINTER_WIDTH, 0) : keys * zoom] = colour
     return picture
