@@ -76,7 +76,8 @@ def grippers(measured: Vector, statistics: Statistics | None, limits: Limits) ->
     slack = GRIPPER_SLACK * (limits.upper - limits.lower)
     for joint in np.flatnonzero(limits.grippers & ((measured < (low + high) / 2 - slack) | (measured > high + slack))):
         text = f"{limits.names[joint]} reads {measured[joint]:.4f}, where the policy takes {high[joint]:.2f} for open"
-        return Finding("grippers", text, f"open it before arming; if it is open, {UNITS}")
+        remedy = f"open it before arming; if it is open, calibrate `gripper_limits`, or for robot:=external {UNITS}"
+        return Finding("grippers", text, remedy)
     return Finding("grippers", "they read as open")
 
 
