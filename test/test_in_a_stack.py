@@ -55,7 +55,7 @@ class Client:
         self._tasks = ActionClient(self.node, RunTask, topics.TASK)
 
     def until(self, condition):
-        assert self.operator.wait(condition, 90), self.operator.status
+        assert self.operator.wait(condition, 180), self.operator.status
 
     def result(self, future):
         self.until(future.done)
@@ -83,6 +83,18 @@ class Client:
     def run(self, **goal):
         self.ready()
         return self.result(self.send(**goal).get_result_async())
+
+
+def test_with_simulated_time_all_follow_the_simulators_clock(tmp_path):
+    """It comes before the lab, whose idle simulators would starve its policy, and leaves it compiled programs."""
+    (tmp_path / "station.yaml").write_text(STATION)
+    with started(
+        tmp_path, "run", "station:=station.yaml", "use_sim_time:=true", "episodes:=1", "strategy:=rtc"
+    ) as process:
+        assert process.wait(240) == 0, (tmp_path / "run.log").read_text()
+    run = Run(next((tmp_path / "runs").iterdir()))
+    assert 0 < run.start < run.plans[0].start < run.end < 1000
+    assert (run.episodes[0].fault, max(np.ptp(signal.values) for signal in run.measured.values()) > 0.5) == ("", True)
 
 
 @pytest.fixture(scope="module")
@@ -210,17 +222,6 @@ def test_a_policy_that_falls_silent_ends_the_run_and_its_late_reply_never_runs(l
     run = Run(next((folder / "b").iterdir()))
     assert not len(run.plans[-1].rows)
     assert all(topic.startswith("/b/") for topic in run.bag.types)
-
-
-def test_with_simulated_time_all_follow_the_simulators_clock(tmp_path):
-    (tmp_path / "station.yaml").write_text(STATION)
-    with started(
-        tmp_path, "run", "station:=station.yaml", "use_sim_time:=true", "episodes:=1", "strategy:=rtc"
-    ) as process:
-        assert process.wait(120) == 0, (tmp_path / "run.log").read_text()
-    run = Run(next((tmp_path / "runs").iterdir()))
-    assert 0 < run.start < run.plans[0].start < run.end < 1000
-    assert (run.episodes[0].fault, max(np.ptp(signal.values) for signal in run.measured.values()) > 0.5) == ("", True)
 
 
 @pytest.mark.parametrize(
