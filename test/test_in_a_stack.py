@@ -11,10 +11,12 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 import pytest
+import rclpy
 from action_msgs.msg import GoalStatus
 from conftest import COMMAND
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.action import ActionClient
+from rclpy.signals import SignalHandlerOptions
 from rig import HERE, patient
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
@@ -198,12 +200,20 @@ def test_every_parameter_is_described_and_every_number_has_a_range(lab, node):
 
 def test_a_shared_simulation_stops_for_a_controller_that_is_not_its_own(lab):
     a = lab[0]
-    handle = a.moving()
-    stranger = a.node.create_subscription(JointTrajectory, "right_arm_controller/joint_trajectory", lambda _: None, 1)
+    handle, topic = a.moving(), "right_arm_controller/joint_trajectory"
+    for number in range(8):  # as `ros2 topic echo` comes and goes, known by its subscription before its name
+        rclpy.init(context=(context := rclpy.Context()), signal_handler_options=SignalHandlerOptions.NO)
+        onlooker = rclpy.create_node(f"_ros2cli_{number}", namespace="a", context=context)
+        onlooker.create_subscription(JointTrajectory, topic, lambda _: None, 1)
+        a.operator.wait(lambda: False, 0.2)
+        onlooker.destroy_node()
+        context.shutdown()
+    assert a.operator.status.state != "fault", a.operator.status.cause
+    stranger = a.node.create_subscription(JointTrajectory, topic, lambda _: None, 1)
     done = a.result(handle.get_result_async())
     a.node.destroy_subscription(stranger)
     assert (done.status, done.result.outcome) == (GoalStatus.STATUS_ABORTED, "fault")
-    assert "may be a real arm" in done.result.message
+    assert f"{a.node.get_name()} listens on /a/{topic}, and may be a real arm" in done.result.message
 
 
 def test_a_policy_that_falls_silent_ends_the_run_and_its_late_reply_never_runs(lab):

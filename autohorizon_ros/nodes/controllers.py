@@ -1,6 +1,8 @@
 """The executor's publishers to the controllers, in each one's interface and units."""
 
 import dataclasses
+import math
+import time
 
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -22,6 +24,8 @@ from autohorizon_ros.settings.station import StationSettings
 from autohorizon_ros.stamps import split_seconds
 
 ONLOOKERS = (*RECORDERS, "_ros2cli")  # how their nodes' names begin
+# DDS tells of a subscription a little before its node's name, and forgets the name first.
+NAMELESS, NAMING_SECONDS = "_NODE_NAME_UNKNOWN_", 2.0
 
 
 class Controllers:
@@ -35,6 +39,7 @@ class Controllers:
             if not dry_run
         ]
         self._messages = {c.topic: messages.TrajectoryMessages(c.joints, columns) for c, _, columns in self._outputs}
+        self._nameless: dict[bytes, float] = {}  # since when
 
     def command(self, trajectory: Trajectory) -> None:
         scaled = dataclasses.replace(
@@ -78,13 +83,16 @@ class Controllers:
                 return Finding("controllers", f"{topic} takes {min(kinds)}, not {kind}", "correct its `interface`")
         return Finding("controllers", f"all {len(self._settings)} are listening")
 
-    def only_simulated(self) -> Finding:
+    def only_simulated(self, moving: bool) -> Finding:
         """For a simulation among other nodes, where a real controller might have the same topic."""
-        for topic in (self._resolve(controller.topic) for controller in self._settings):
-            for info in self._listeners(topic):
-                if info.node_name != "simulator":
-                    text = f"{absolute(info.node_name, info.node_namespace)} listens on {topic}, and may be a real arm"
-                    return Finding("simulation", text, "give the simulation a namespace of its own")
+        now, names = time.monotonic(), (self._resolve(controller.topic) for controller in self._settings)
+        listeners = [(topic, bytes(info.endpoint_gid), info) for topic in names for info in self._listeners(topic)]
+        self._nameless = {gid: self._nameless.get(gid, now) for _, gid, info in listeners if info.node_name == NAMELESS}
+        for topic, gid, info in listeners:
+            unjudged = moving and now < self._nameless.get(gid, -math.inf) + NAMING_SECONDS
+            if info.node_name != "simulator" and not unjudged:
+                text = f"{absolute(info.node_name, info.node_namespace)} listens on {topic}, and may be a real arm"
+                return Finding("simulation", text, "give the simulation a namespace of its own")
         return Finding("simulation", "only the simulator listens")
 
     def _listeners(self, topic: str) -> list[TopicEndpointInfo]:

@@ -22,8 +22,8 @@ from autohorizon_ros.control.checks import Finding, Statistics
 from autohorizon_ros.control.exchange import Request
 from autohorizon_ros.control.plan import Plan
 from autohorizon_ros.control.robot import Vector
+from autohorizon_ros.control.states import COMMANDING, WAITING, State
 from autohorizon_ros.control.states import LATCHED as LATCHED_STATES
-from autohorizon_ros.control.states import WAITING, State
 from autohorizon_ros.control.timeline import Trajectory
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph.recording import RECORDERS
@@ -213,7 +213,7 @@ class Executor(Moving):
         self._heartbeat.publish(Empty())
         self._policy.watch()
         if self._shared_simulation:
-            self._readiness.interlocks["simulation"] = self._controllers.only_simulated()
+            self._readiness.interlocks["simulation"] = self._controllers.only_simulated(self._core.state in COMMANDING)
         self._readiness.interlocks["publishers"] = self._controllers.competitors()
         if self._core.state is State.DISARMED:
             self._readiness.prerequisites["controllers"] = [self._controllers.listeners()]
