@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import PIL.Image
@@ -19,6 +21,7 @@ from conftest import autohorizon
 from rig import patient, recorded
 from rosbags.rosbag2 import StoragePlugin
 from ruamel.yaml import YAML
+from sensor_msgs.msg import JointState
 from test_live import SEED, running
 
 from autohorizon_ros.analysis.bag_reader import Bag
@@ -29,9 +32,12 @@ from autohorizon_ros.analysis.signals import sampled
 from autohorizon_ros.checkpoints.location import fingerprint
 from autohorizon_ros.errors import InputError
 from autohorizon_ros.graph import robot
+from autohorizon_ros.graph.dds import isolated_environment
 from autohorizon_ros.graph.description import describe
+from autohorizon_ros.graph.process import Process
 from autohorizon_ros.graph.recording import recorded_topics, rosbag2_command
 from autohorizon_ros.graph.replay import describe_sensors
+from autohorizon_ros.nodes.operator import operating
 from autohorizon_ros.report.page import write_report
 from autohorizon_ros.settings import BUNDLED
 from autohorizon_ros.settings.arguments import Arguments
@@ -257,6 +263,23 @@ def test_rosbag2_gets_the_same_topics_where_it_is_installed(monkeypatch):
     assert not sensors.processes[-1].parameters["rosbag2"], "it and the player would wait for each other"
     names = list(recorded_topics(StationSettings.read(SIMULATED_STATION), cameras=False))
     assert rosbag2_command(Path("bag"), names, False)[-len(names) - 1 :] == ["--topics", *names]
+
+
+def test_the_recorder_does_not_seem_to_listen_before_it_has_found_the_joint_states(tmp_path):
+    """Arming waits for that subscription."""
+    recorder = Process("recorder", {"station": str(SIMULATED_STATION), "bag": str(tmp_path / "bag")})
+    with (
+        patch.dict(os.environ, isolated_environment()),
+        subprocess.Popen([sys.executable, *recorder.arguments]) as process,
+        operating("") as operator,
+    ):
+        try:
+            assert operator.wait(lambda: operator.node.count_subscribers("executor/heartbeat"), 60)
+            assert not operator.wait(lambda: operator.node.count_subscribers("joint_states"), 0.3)
+            operator.node.create_publisher(JointState, "joint_states", 1)
+            assert operator.wait(lambda: operator.node.count_subscribers("joint_states"), 60)
+        finally:
+            process.terminate()
 
 
 def test_another_recorders_end_is_noticed_and_it_does_not_outlive_us():

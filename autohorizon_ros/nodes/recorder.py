@@ -35,6 +35,7 @@ class Recorder(Shell):
             raise InputError(f"{self._path} exists, and a bag is never overwritten")
         wanted = recorded_topics(station, self.setting("record_cameras", bool))
         self._inboxes: dict[str, Inbox] = {}
+        self._awaited: dict[str, Recorded] = {}
         self._bag: BagWriter | ForeignRecorder
         if self.setting("rosbag2", bool, "Leave the writing to `ros2 bag record`"):
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,9 +44,10 @@ class Recorder(Shell):
             )
         else:
             self._bag = BagWriter(self._path, {self.resolve_topic_name(topic): kind for topic, kind in wanted.items()})
+            # Arming waits for this subscription. So, like rosbag2, make it only once the publisher has been found.
+            self._awaited[station.joint_states] = wanted.pop(station.joint_states)
             for topic, kind in wanted.items():
-                inbox = self.inbox(type_named(kind.type_name), topic, _qos(kind), raw=True)
-                self._inboxes[self.resolve_topic_name(topic)] = inbox
+                self._listen(topic, kind)
         self._executor_heard = time.monotonic()
         self.linger += station.parking_seconds
         self._heartbeats = self.inbox(Empty, topics.HEARTBEAT, SENSOR)
@@ -54,7 +56,13 @@ class Recorder(Shell):
         self.create_timer(COLLECTING_PERIOD / (5 if self.on_sim_time else 1), self._collect, clock=steady)
         self.create_timer(1.0, self._report, clock=steady)
 
+    def _listen(self, topic: str, kind: Recorded) -> None:
+        inbox = self.inbox(type_named(kind.type_name), topic, _qos(kind), raw=True)
+        self._inboxes[self.resolve_topic_name(topic)] = inbox
+
     def _collect(self) -> None:
+        for topic in [topic for topic in self._awaited if self.count_publishers(self.resolve_topic_name(topic))]:
+            self._listen(topic, self._awaited.pop(topic))
         for _ in self._heartbeats():
             self._executor_heard = time.monotonic()
         if isinstance(self._bag, BagWriter) and self.now():  # simulated time is zero until it is first heard
