@@ -154,10 +154,21 @@ def test_a_policy_that_sends_nan_falls_silent_or_restarts_never_moves_the_arms_a
             assert_rest_with_grip(rig, "left")
             assert rig.state == "fault"
             rig.do("reset")
-        assert np.isfinite(rig.commands("left")[1]).all()
-        rig.do("arm", "start")
         before = rig.commands("left")[1][-1, 0]
-        rig.until(lambda: abs(rig.commands("left")[1][-1, 0] - before) > 0.05)
+
+        def has_moved():
+            return abs(rig.commands("left")[1][-1, 0] - before) > 0.05
+
+        for _ in range(3):  # DDS may introduce the new policy to the other nodes later than to this one
+            rig.do("arm", "start")
+            rig.until(lambda: has_moved() or rig.state == "fault")
+            if has_moved():
+                break
+            assert "policy restarted" in rig.cause or "the policy is late" in rig.cause
+            rig.sleep(1.5)
+            rig.do("reset")
+        assert has_moved()
+        assert np.isfinite(rig.commands("left")[1]).all()
 
 
 def test_another_publisher_or_executor_is_named_and_nothing_starts(tmp_path):
